@@ -1,0 +1,20 @@
+"""Emotion recognition experiments on physiology and speech."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts without numba or scikit-learn.
+_PUBLIC_MODULES = {
+    "InputError": "emorun.errors",
+    "load_results": "emorun.api",
+    "run_experiment": "emorun.api",
+}
+__all__ = list(_PUBLIC_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC_MODULES:
+        raise AttributeError(f"module 'emorun' has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC_MODULES[name]), name)

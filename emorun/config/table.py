@@ -1,0 +1,291 @@
+"""Settings of an experiment on a feature table."""
+
+import json
+import math
+from collections.abc import Iterable
+from itertools import product
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+
+from emorun import limits
+from emorun.config.base import Choices, InputPath, Section, Seed, Values, make_key_error, wrap_scalar
+from emorun.config.parser import convert_scalars
+from emorun.errors import suggest_name
+
+Scheme = Literal["leave-one-out", "subject", "stimulus", "subject-stimulus"]
+SearchMethod = Literal["sfs", "sbs", "sffs", "sbfs"]
+VotedSubset = Literal["majority", "intersection"]
+Reactivity = Literal["max-abs", "max", "min", "mean", "label-dependent"]
+Tuning = Literal["nested", "non-nested"]
+Scoring = Literal["balanced_accuracy", "accuracy"]
+
+SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
+SEARCH_METHODS: tuple[str, ...] = get_args(SearchMethod)
+VOTED_SUBSETS: tuple[str, ...] = get_args(VotedSubset)
+BEST = "best"
+KERNEL_MODELS = ("lda", "qda", "knn", "mlp", "rbfn")
+DEFAULT_NODES = {"knn": range(3, 21), "mlp": range(2, 11), "rbfn": range(3, 21)}
+NAMED_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
+    "svm": ("sklearn.svm.SVC", {}),
+    "logistic": ("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}),
+    "random-forest": ("sklearn.ensemble.RandomForestClassifier", {}),
+    "shrinkage-lda": (
+        "sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
+        {"solver": "lsqr", "shrinkage": "auto"},
+    ),
+}
+MIN_LABEL_DEPENDENT_PERMUTATIONS = 20
+
+NodeCount = Annotated[int, Field(ge=1, le=limits.MAX_NODES)]
+
+
+class DataSettings(Section):
+    """The table, and the role of each column."""
+
+    path: InputPath
+    """A csv, tsv, txt, xlsx or sav file. `<synthetic>` is the simulated physiology study."""
+    sheet: str | None = None
+    """The worksheet of an xlsx file that has several."""
+    label_column: str = "emotion"
+    """The column to predict."""
+    subject_column: str = "subject"
+    """The column that identifies the subject."""
+    stimulus_column: str | None = None
+    """The stimulus, or stimulus set; only the stimulus schemes need it. Default: `stimulus_set`."""
+    feature_columns: Values[str] | None = None
+    """Names or `*` patterns. Default: every numeric column without a role, except design columns."""
+    ignore_columns: Values[str] = Field(default_factory=list)
+    """Names or `*` patterns of columns that are not features."""
+    trial_column: str | None = None
+    """Divides the rows that share subject, stimulus and label into several trials."""
+    interval_column: str | None = None
+    """Marks each row as `baseline` or as an interval of its trial. Default: `interval`, if present."""
+    include: dict[str, Values[str]] = Field(default_factory=dict)
+    """Keeps the rows that have one of these values in each named column."""
+    exclude: dict[str, Values[str]] = Field(default_factory=dict)
+    """Drops the rows that have one of these values in any named column."""
+    label_map: dict[str, Values[str]] = Field(default_factory=dict)
+    """Merges labels into classes, such as `{calm: [boring, relaxed]}`. Other labels stay."""
+    label_bins: dict[str, float] = Field(default_factory=dict)
+    """Bins a numeric label by lower bounds, such as `{low: 1, high: 5}`."""
+    na_values: Values[str] = Field(default_factory=list)
+    """Further cell values that mean missing, such as `-99`."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal separator, for a file in which it is ambiguous."""
+    wide_format: str | None = None
+    """The column name pattern of a table with one row per subject: `"{feature}_{label}_{stimulus}"`."""
+
+    @model_validator(mode="after")
+    def check_label_settings(self) -> Self:
+        if self.label_map and self.label_bins:
+            raise make_key_error("label_bins", "cannot be combined with label_map. Remove one of them.")
+        return self
+
+
+def _expand_reactivity(value: Any) -> Any:
+    return {"default": value} if isinstance(value, str) else value
+
+
+class PreprocessingSettings(Section):
+    """Data reduction, applied before the folds are made."""
+
+    reactivity: Annotated[dict[str, Reactivity], BeforeValidator(_expand_reactivity)] = Field(
+        default_factory=lambda: _expand_reactivity("max-abs")
+    )
+    """How a trial's changes from baseline become one value, by feature; `default` covers the others."""
+    reactivity_label: str | None = None
+    """The class with its own direction under `label-dependent`. Default: `fear`, or the first class."""
+    aggregation: Literal["none", "mean"] = "none"
+    """`mean` averages the rows of each trial."""
+    standardization: Literal["none", "subject"] = "none"
+    """`subject` z-scores each feature within each subject."""
+    missing_values: Literal["impute", "drop-rows", "drop-subjects"] = "impute"
+    """`impute` takes the column mean of each fold's training rows."""
+
+    @property
+    def is_label_dependent(self) -> bool:
+        return "label-dependent" in self.reactivity.values()
+
+
+class NodeRange(Section):
+    """An inclusive range of node counts."""
+
+    min: NodeCount
+    max: NodeCount
+    step: PositiveInt = 1
+
+
+def _expand_nodes(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    bounds = NodeRange.model_validate(value)
+    if bounds.min > bounds.max:
+        raise ValueError(f"min={bounds.min} exceeds max={bounds.max}. Exchange them.")
+    return list(range(bounds.min, bounds.max + 1, bounds.step))
+
+
+class ModelSettings(Section):
+    """The hyperparameter grid of one model."""
+
+    nodes: Annotated[Choices[NodeCount], BeforeValidator(_expand_nodes)] | None = None
+    """Neighbours (`knn`), hidden units (`mlp`) or bases (`rbfn`): a list or `{min, max, step}`.
+    Default: 3 to 20, or 2 to 10 for `mlp`, as far as the training rows allow."""
+    estimator: str | None = None
+    """The import path of a scikit-learn-compatible classifier class."""
+    param_grid: dict[str, Annotated[list[Any], Field(min_length=1), BeforeValidator(wrap_scalar)]] = Field(
+        default_factory=dict
+    )
+    """The values of each constructor parameter of a scikit-learn classifier."""
+
+    @field_validator("param_grid")
+    @classmethod
+    def convert_param_grid(cls, param_grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        size = math.prod(map(len, param_grid.values()))
+        limits.check_limit(size, limits.MAX_CANDIDATES, "the number of combinations", "List fewer values.")
+        converted = convert_scalars(param_grid)
+        try:
+            json.dumps(converted)
+        except TypeError as error:
+            raise ValueError(f"{error}. Use numbers, text, booleans, null, lists and mappings.") from error
+        return converted
+
+    def expand_param_grid(self) -> Iterable[dict[str, Any]]:
+        """Yield every combination of `param_grid`."""
+        for values in product(*self.param_grid.values()):
+            yield dict(zip(self.param_grid, values, strict=True))
+
+
+class SchemeSettings(Section):
+    """Grouped k-fold instead of leaving out one unit at a time."""
+
+    n_splits: Annotated[int, Field(ge=2)] | None = None
+    """Folds of trials, subjects or stimuli; under `subject-stimulus`, of subjects."""
+    n_repeats: Annotated[int, Field(ge=1, le=limits.MAX_REPEATS)] = 1
+    """Repetitions with other random folds."""
+
+
+def _expand_names(value: Any) -> Any:
+    """Accept a name or a list of names and mappings where a mapping is expected."""
+    expanded: dict[Any, Any] = {}
+    for item in wrap_scalar(value):
+        for name, settings in item.items() if isinstance(item, dict) else [(str(item), None)]:
+            if name in expanded:
+                raise ValueError(f"{name!r} is listed twice. List it once.")
+            expanded[name] = settings
+    return expanded
+
+
+# Keys whose mapping has a short form, with the function that expands it.
+SHORT_FORMS = {"models": _expand_names, "cv": _expand_names, "reactivity": _expand_reactivity}
+
+
+class PublishedScheme(Section):
+    """A published result, shown beside the run's own."""
+
+    model: str
+    accuracy: float
+    accuracy_std: float
+    recall: dict[str, float]
+    features: list[str]
+
+
+class PublishedStudy(Section):
+    """The figures of the paper that a config reproduces."""
+
+    citation: str
+    schemes: dict[Scheme, PublishedScheme]
+
+
+class TableConfig(Section):
+    """An experiment on a feature table."""
+
+    data: DataSettings
+    """The table, and the role of each column."""
+    preprocessing: PreprocessingSettings = Field(default_factory=PreprocessingSettings)
+    """Data reduction."""
+    models: Annotated[dict[str, ModelSettings], Field(min_length=1), BeforeValidator(_expand_names)] = Field(
+        default_factory=lambda: dict.fromkeys(("lda", "qda", "knn"), ModelSettings())
+    )
+    """`lda`, `qda`, `knn`, `mlp`, `rbfn`, `svm`, `logistic`, `random-forest`, `shrinkage-lda`, or any
+    other name with an `estimator`."""
+    cv: (
+        Annotated[dict[Scheme, SchemeSettings], Field(min_length=1), BeforeValidator(_expand_names)] | None
+    ) = None
+    """A list of schemes, or a mapping to their settings. Default: `subject`, and `subject-stimulus` if the
+    design allows it."""
+    feature_selection: Choices[Literal["none", SearchMethod, VotedSubset]] = ["none"]
+    """`majority` and `intersection` are voted by all folds, and need `non-nested` tuning."""
+    feature_subsets: dict[str, Choices[str]] = Field(default_factory=dict)
+    """Named fixed subsets (names or `*` patterns), evaluated beside `feature_selection`."""
+    selection_criterion: Literal["train", "inner-cv"] = "train"
+    """Scores a subset on the training rows, or by `n_inner_splits` folds of them."""
+    min_features: PositiveInt = 1
+    """The fewest features that a search may select."""
+    max_features: PositiveInt | None = None
+    """The most features that a search may select."""
+    tuning: Choices[Tuning] = ["nested"]
+    """`non-nested` chooses on the validation score, as published, and is optimistic."""
+    n_tuning_groups: Annotated[int, Field(ge=2)] = 10
+    """Groups of outer folds that share their nested tuning."""
+    n_inner_splits: Annotated[int, Field(ge=2)] = 5
+    """Inner folds of each tuning group."""
+    scoring: Scoring = "balanced_accuracy"
+    """The score that prediction, selection, tuning and tests use."""
+    complete_case_analysis: bool = False
+    """Repeats the run on the subjects without missing values, in `complete_case/`."""
+    n_permutations: Annotated[int, Field(ge=0, le=limits.MAX_PERMUTATIONS)] = 0
+    """Label permutations of the whole procedure; at least 20 under `label-dependent` reactivity."""
+    seed: Seed = 0
+    """The seed of folds, starting values and permutations."""
+    published: PublishedStudy | None = None
+    """Published figures to show beside the results; the shipped studies set it."""
+
+    @field_validator("models")
+    @classmethod
+    def check_models(cls, models: dict[str, ModelSettings]) -> dict[str, ModelSettings]:
+        known_names = [*KERNEL_MODELS, *NAMED_ESTIMATORS]
+        for name, settings in models.items():
+            if settings.estimator and name in (BEST, *known_names):
+                raise make_key_error(name, "this name is reserved. Give the estimator another name.")
+            if not settings.estimator and name not in known_names:
+                remedy = f"{suggest_name(name, known_names)} Any other name needs `estimator`."
+                raise make_key_error(name, f"unknown model. {remedy}")
+            if settings.nodes and name not in DEFAULT_NODES:
+                raise make_key_error(name, "`nodes` applies to knn, mlp and rbfn only. Remove it.")
+            if settings.param_grid and name in KERNEL_MODELS:
+                raise make_key_error(
+                    name, "`param_grid` applies to scikit-learn classifiers only. Remove it."
+                )
+            if name == "rbfn" and settings.nodes and min(settings.nodes) < 2:
+                raise make_key_error(name, "nodes=1 is too few bases. Use at least 2.")
+        return models
+
+    @model_validator(mode="after")
+    def check_feature_selection(self) -> Self:
+        if self.max_features and self.min_features > self.max_features:
+            message = f"{self.min_features} exceeds max_features={self.max_features}. Lower it."
+            raise make_key_error("min_features", message)
+        for name in self.feature_subsets:
+            if name in (BEST, "none", *SEARCH_METHODS, *VOTED_SUBSETS):
+                raise make_key_error("feature_subsets", f"the name {name!r} is reserved. Rename the subset.")
+        if self.voted_subsets and not set(self.feature_selection) & set(SEARCH_METHODS):
+            message = f"{self.voted_subsets[0]} is voted from a search. Add sfs, sbs, sffs or sbfs."
+            raise make_key_error("feature_selection", message)
+        if self.voted_subsets and "non-nested" not in self.tuning:
+            message = (
+                f"{self.voted_subsets[0]} has seen every validation row, so it has no nested score. "
+                "Add non-nested to `tuning`, or set `feature_selection` without majority and intersection."
+            )
+            raise make_key_error("feature_selection", message)
+        return self
+
+    @property
+    def voted_subsets(self) -> list[str]:
+        return [method for method in self.feature_selection if method in VOTED_SUBSETS]
+
+    @property
+    def permutation_count(self) -> int:
+        """`n_permutations`, raised to the minimum that label-dependent reactivity requires."""
+        minimum = MIN_LABEL_DEPENDENT_PERMUTATIONS if self.preprocessing.is_label_dependent else 0
+        return max(self.n_permutations, minimum)

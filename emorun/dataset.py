@@ -1,0 +1,86 @@
+"""The Dataset value that every experiment runs on."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """One thing left out of a run: a row of exclusions.csv."""
+
+    kind: str  # column, row, subject, file, segment or speaker
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class LabelDependentFeatures:
+    """Both values of each feature under label-dependent reactivity, before subject standardisation."""
+
+    class_index: int
+    X_class: np.ndarray  # (n_rows, n_features) if the row has `class_index`
+    X_other: np.ndarray  # (n_rows, n_features) otherwise
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows of features with their labels and design.
+
+    `y`, `subjects`, `stimuli` and `trials` hold one int64 code per row, in order of first appearance.
+    Without a stimulus column, `stimuli` is all zeros and `stimulus_names` is empty.
+    """
+
+    X: np.ndarray  # (n_rows, n_features); NaN marks a missing value
+    y: np.ndarray
+    subjects: np.ndarray
+    stimuli: np.ndarray
+    trials: np.ndarray
+    feature_names: tuple[str, ...]
+    class_names: tuple[str, ...]
+    subject_names: tuple[str, ...]
+    stimulus_names: tuple[str, ...]
+    row_numbers: np.ndarray  # data row of the input, from 1; the first one where rows were merged
+    has_missing: np.ndarray  # whether any input value of the row was missing
+    source: str = ""  # file name, for messages
+    is_synthetic: bool = False
+    exclusions: tuple[Exclusion, ...] = ()
+    notes: tuple[str, ...] = ()  # sentences on how the data were prepared
+    label_dependent: LabelDependentFeatures | None = field(default=None, repr=False)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_names)
+
+    def has_one_label_per(self, units: np.ndarray) -> bool:
+        """Whether all rows of each unit (subject, stimulus or trial code) share one label."""
+        labels = np.empty(units.max() + 1, self.y.dtype)
+        labels[units] = self.y
+        return bool((labels[units] == self.y).all())
+
+    def select_rows(self, rows: np.ndarray) -> "Dataset":
+        """Return the dataset of `rows` (indices or a mask). Classes keep their codes; the rest is recoded."""
+        subjects, subject_codes = encode_values(self.subjects[rows])
+        stimuli, stimulus_codes = encode_values(self.stimuli[rows])
+        variants = self.label_dependent
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            subjects=subjects,
+            stimuli=stimuli,
+            trials=encode_values(self.trials[rows])[0],
+            subject_names=tuple(self.subject_names[code] for code in subject_codes),
+            stimulus_names=tuple(self.stimulus_names[code] for code in stimulus_codes if self.stimulus_names),
+            row_numbers=self.row_numbers[rows],
+            has_missing=self.has_missing[rows],
+            label_dependent=variants
+            and replace(variants, X_class=variants.X_class[rows], X_other=variants.X_other[rows]),
+        )
+
+
+def encode_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the int64 code of each value and the distinct values, in order of first appearance."""
+    distinct, first_indices, codes = np.unique(values, return_index=True, return_inverse=True)
+    order = np.argsort(first_indices)
+    return np.argsort(order)[codes].astype(np.int64), distinct[order]

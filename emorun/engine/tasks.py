@@ -1,0 +1,28 @@
+"""The unit of work, and the interface through which a run reports its progress."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A call of a pure, module-level function that returns named arrays."""
+
+    function: Callable[..., Arrays]
+    arguments: tuple[Any, ...]
+    estimated_seconds: float  # rough CPU time: orders the tasks and weights the progress
+
+
+class Progress:
+    """Receives messages and progress. This base class discards them."""
+
+    def show_message(self, message: str) -> None:
+        """Report one line."""
+
+    def update_stage(self, stage: str, completed: float, total: float) -> None:
+        """Report the estimated seconds of work done in `stage`; the last call has `completed == total`."""

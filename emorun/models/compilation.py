@@ -1,0 +1,64 @@
+"""Compilation of the numba kernels, and their cache on disk."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from emorun.files import compute_source_digest
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def get_cache_directory() -> Path:
+    """Return a writable directory keyed by the kernels' source: numba overlooks changes in callees."""
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("emorun"))
+    directory = root / f"kernels-{numba.__version__}-{compute_source_digest('models')}"
+    with suppress(OSError):
+        directory.mkdir(parents=True, exist_ok=True)
+    return directory if os.access(directory, os.W_OK) else Path(tempfile.mkdtemp(prefix="emorun-kernels-"))
+
+
+def compile_kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` on its first call from Python, and cache it on disk."""
+    previous_directory = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(get_cache_directory())
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = previous_directory
+
+
+def compile_helper(function: Callable[..., Any]) -> Any:
+    """Compile `function` for use inside kernels."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def compile_loop(function: Callable[..., Any]) -> Any:
+    """Compile a helper that allocates nothing, and so needs no reference counting."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def compile_inline(function: Callable[..., Any]) -> Any:
+    """Compile a helper that allocates nothing into each of its callers."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def warm_cache(name: str, call_kernels: Callable[[], object], show_message: Callable[[str], None]) -> None:
+    """Fill the cache before workers start. `call_kernels` runs the kernels of `name` on a tiny input."""
+    marker_path = get_cache_directory() / f"{name}.compiled"
+    if marker_path.exists():
+        return
+    with FileLock(get_cache_directory() / "compilation.lock"):
+        if not marker_path.exists():
+            show_message(f"Compiling the {name} kernels for this processor (first use only)")
+            call_kernels()
+            marker_path.touch()

@@ -1,0 +1,1 @@
+"""Metrics, hypothesis tests and confidence intervals."""
