@@ -1,0 +1,73 @@
+"""What every table format shares: the grid of cells, its header row and its limits."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from emorun import limits
+from emorun.errors import InputError
+from emorun.readers.table_cells import fold_text, format_cell, parse_number
+
+MAX_HEADER_ROW = 200
+SIZE_REMEDY = "Remove unused rows and columns, or aggregate the rows."
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The header and the cells below it, empty rows included."""
+
+    source: str
+    header: list[str]
+    columns: list[np.ndarray]  # float64, or objects that are text or numbers
+    first_row_number: int  # of the first row below the header, as the user sees it
+    decimal: str | None = None  # the separator that the file's unambiguous numbers use
+    read_text: Callable[[int], np.ndarray] | None = None  # a column as typed, where `columns` has numbers
+
+
+def check_shape(source: str, n_rows: int, n_columns: int, max_rows: int = limits.MAX_TABLE_ROWS) -> None:
+    """Refuse a table past the limits on rows, columns or cells."""
+    limits.check_limit(n_rows, max_rows, f"{source}: the number of rows", SIZE_REMEDY)
+    limits.check_limit(n_columns, limits.MAX_TABLE_COLUMNS, f"{source}: the number of columns", SIZE_REMEDY)
+    limits.check_limit(
+        n_rows * n_columns, limits.MAX_TABLE_CELLS, f"{source}: the number of cells", SIZE_REMEDY
+    )
+
+
+def convert_series(series: pd.Series) -> np.ndarray:
+    """Return a column as float64 if it holds real numbers that float64 represents, and otherwise as objects."""
+    if series.dtype.kind == "f" or (series.dtype.kind in "iu" and not (series.abs() > 2**53).any()):
+        return series.to_numpy(np.float64, na_value=np.nan)
+    return series.astype(object).to_numpy(object, na_value="")
+
+
+def count_expected(row: Sequence[object], expected_columns: Sequence[str]) -> int:
+    """Count the `expected_columns` that `row` names."""
+    return len({fold_text(format_cell(cell)) for cell in row} & set(map(fold_text, expected_columns)) - {""})
+
+
+def find_header(rows: Sequence[Sequence[object]], expected_columns: Sequence[str], source: str) -> int:
+    """Return the index of the header among the first `rows`, below any title and empty rows."""
+    filled = {}
+    for index, row in enumerate(rows):
+        if column_indices := [column for column, cell in enumerate(row) if cell != "" and str(cell).strip()]:
+            filled[index] = column_indices
+    if not filled:
+        raise InputError(f"{source}: the table is empty. It needs a header row and data rows.")
+    widths = Counter(len(columns) for columns in reversed(filled.values()))
+    width = widths.most_common(1)[0][0]
+    candidates = [index for index, columns in filled.items() if 2 * len(columns) > width]
+    # A title is narrower than the data. So is a header without a name for its first column.
+    header_index = next(index for index in candidates if len(filled[index]) >= width)
+    candidates = candidates[: candidates.index(header_index) + 2]
+    if len(earlier := [index for index in candidates if index < header_index]) and _has_number(
+        rows[header_index]
+    ):
+        header_index = header_index if _has_number(rows[earlier[-1]]) else earlier[-1]
+    return max([header_index, *candidates], key=lambda index: count_expected(rows[index], expected_columns))
+
+
+def _has_number(row: Sequence[object]) -> bool:
+    return any(parse_number(format_cell(cell)) is not None for cell in row)
