@@ -26,6 +26,7 @@ from emorun.readers.table_grid import SIZE_REMEDY, Grid, check_shape, convert_se
 # The name of a column without a header cell; pandas saves such a column under the same name.
 UNNAMED_PATTERN = re.compile(r"Unnamed: \d+(\.\d+)?")
 
+_CELL_REMEDY = "Correct it, or empty the cell if the value is missing."
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SPSS_SIGNATURES = (b"$FL2", b"$FL3")
 
@@ -78,11 +79,15 @@ class Table:
 
     def locate_row(self, index: int) -> str:
         """Return the file and the number of row `index`, as the user sees it in that file."""
-        return f"{self.source}, row {self.row_indices[index] + self.grid.first_row_number}"
+        return f"{self.source}, row {self.grid.row_numbers[self.row_indices[index]]}"
 
     def select_rows(self, rows: np.ndarray) -> "Table":
         """Return the table of `rows` (indices or a mask). Messages keep the original row numbers."""
         return replace(self, row_indices=self.row_indices[rows])
+
+    def get_cells(self, column: str) -> np.ndarray:
+        """Return a copy of a column as it was read: float64, or objects that are text or numbers."""
+        return self.grid.columns[self.column_indices[self.require_column(column)]][self.row_indices]
 
     def get_text(self, column: str) -> np.ndarray:
         """Return the stripped text of each cell; an empty cell is an empty string."""
@@ -116,22 +121,20 @@ class Table:
         for index in np.flatnonzero(is_text | np.isinf(numbers))[:1]:
             text = self.get_text(column)[index]
             if not is_text[index]:
-                problem = "is infinite. Correct it, or empty the cell if the value is missing."
+                problem = f"is infinite. {_CELL_REMEDY}"
             elif is_ambiguous_number(text):
                 problem = (
                     'has a comma that can mark decimals or thousands. Set data.decimal to "," or ".", '
                     "or save the numbers with a decimal point and no thousands separator."
                 )
             else:
-                problem = (
-                    f"is not a number. {remedy or 'Correct it, or empty the cell if the value is missing.'}"
-                )
+                problem = f"is not a number. {remedy or _CELL_REMEDY}"
             raise InputError(f"{self.locate_row(index)}, column {column!r}: {text!r} {problem}")
         return numbers
 
     def parse_numbers(self, column: str, na_values: Sequence[str] = ()) -> tuple[np.ndarray, np.ndarray]:
-        """Return a column as float64, with NaN for missing values and text, and the mask of its text cells."""
-        cells = self.grid.columns[self.column_indices[self.require_column(column)]][self.row_indices]
+        """Return a column as float64, with NaN for missing values and text, and a mask of the text."""
+        cells = self.get_cells(column)
         if cells.dtype == object:
             numbers, is_text = self._parse_objects(cells, {fold_text(text) for text in na_values})
         else:
@@ -204,7 +207,8 @@ def convert_frame(frame: pd.DataFrame, source: str = "DataFrame", decimal: str |
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)
     columns = [convert_series(series) for _, series in frame.items()]
-    return _build_table(Grid(source, [format_cell(name) for name in frame.columns], columns, 1), decimal)
+    header = [format_cell(name) for name in frame.columns]
+    return _build_table(Grid(source, header, columns, range(1, len(frame) + 1)), decimal)
 
 
 def _build_table(grid: Grid, decimal: str | None) -> Table:

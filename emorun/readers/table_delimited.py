@@ -73,13 +73,15 @@ def read_delimited(path: Path, expected_columns: Sequence[str], decimal: str | N
     columns = [convert_series(series) for _, series in frame.items()]
     _check_surplus_cells(columns[len(header) :], source, header_index + 2)
 
+    row_numbers = range(header_index + 2, header_index + 2 + len(frame))
+
     @cache
     def read_text(index: int) -> np.ndarray:
         if index in text_indices:
             return columns[index]
         return convert_series(parse(usecols=[index], dtype=object).iloc[:, 0])
 
-    return Grid(source, header, columns[: len(header)], header_index + 2, decimal, read_text)
+    return Grid(source, header, columns[: len(header)], row_numbers, decimal, read_text)
 
 
 def _check_size(path: Path, max_rows: int) -> None:

@@ -22,7 +22,7 @@ class Grid:
     source: str
     header: list[str]
     columns: list[np.ndarray]  # float64, or objects that are text or numbers
-    first_row_number: int  # of the first row below the header, as the user sees it
+    row_numbers: Sequence[int]  # as the user sees them in the file
     decimal: str | None = None  # the separator that the file's unambiguous numbers use
     read_text: Callable[[int], np.ndarray] | None = None  # a column as typed, where `columns` has numbers
 
@@ -37,7 +37,7 @@ def check_shape(source: str, n_rows: int, n_columns: int, max_rows: int = limits
 
 
 def convert_series(series: pd.Series) -> np.ndarray:
-    """Return a column as float64 if it holds real numbers that float64 represents, and otherwise as objects."""
+    """Return a column as float64 if that represents its values exactly, and otherwise as objects."""
     if series.dtype.kind == "f" or (series.dtype.kind in "iu" and not (series.abs() > 2**53).any()):
         return series.to_numpy(np.float64, na_value=np.nan)
     return series.astype(object).to_numpy(object, na_value="")

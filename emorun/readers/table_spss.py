@@ -22,7 +22,7 @@ def read_spss(path: Path, max_rows: int) -> Grid:
         convert_series(_apply_value_labels(series, metadata.variable_value_labels.get(name, {})))
         for name, series in frame.items()
     ]
-    return Grid(path.name, list(frame.columns), columns, 1)
+    return Grid(path.name, list(frame.columns), columns, range(1, len(frame) + 1))
 
 
 def _apply_value_labels(series: pd.Series, labels: dict[object, str]) -> pd.Series:

@@ -49,7 +49,7 @@ def read_workbook(path: Path, expected_columns: Sequence[str], sheet_name: str |
         source,
         [format_cell(cell) for cell in cells[header_index]],
         [_convert_column(column) for column in body.T],
-        header_index + 2,
+        range(header_index + 2, len(cells) + 1),
         detect_decimal(chain.from_iterable(body[:MAX_HEADER_ROW])),
     )
 

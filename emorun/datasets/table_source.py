@@ -1,0 +1,65 @@
+"""The table that a config names, in long format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from emorun.config.base import SYNTHETIC_PATH
+from emorun.config.table import DataSettings
+from emorun.dataset import Dataset
+from emorun.datasets.synthetic_physiology import simulate_physiology
+from emorun.datasets.table_roles import Roles, combine_codes, get_role_names, read_ids
+from emorun.datasets.table_wide import get_wide_fields, reshape_wide
+from emorun.readers.table import Table, convert_frame, read_table
+
+
+@dataclass(frozen=True)
+class LongTable:
+    """A table with one condition per row, and the settings that describe it."""
+
+    table: Table
+    row_numbers: np.ndarray  # the data row of the input that each row comes from
+    settings: DataSettings
+    is_synthetic: bool
+
+
+def open_long_table(settings: DataSettings, data: Path | pd.DataFrame) -> LongTable:
+    """Read `data`, and reshape it if `settings.wide_format` is set."""
+    is_synthetic = isinstance(data, Path) and data == SYNTHETIC_PATH
+    if is_synthetic:
+        table = convert_frame(simulate_physiology(), "synthetic dataset")
+    elif isinstance(data, pd.DataFrame):
+        table = convert_frame(data, decimal=settings.decimal)
+    else:
+        expected_columns = [*get_role_names(settings).values(), *settings.include, *settings.exclude]
+        table = read_table(data, expected_columns, sheet=settings.sheet, decimal=settings.decimal)
+    source_rows = np.arange(table.n_rows)
+    if settings.wide_format:
+        if "trial" in get_wide_fields(settings.wide_format):
+            settings = settings.model_copy(update={"trial_column": settings.trial_column or "trial"})
+        table, source_rows = reshape_wide(table, settings, str(settings.wide_format))
+    return LongTable(table, source_rows + 1, settings, is_synthetic)
+
+
+def read_design(source: LongTable, roles: Roles) -> Dataset:
+    """Return the rows without features or labels; a trial is a subject, stimulus and trial id."""
+    table = source.table
+    subjects, subject_names = read_ids(table, roles, "subject")
+    stimuli, stimulus_names = read_ids(table, roles, "stimulus")
+    return Dataset(
+        X=np.empty((table.n_rows, 0)),
+        y=np.zeros(table.n_rows, np.int64),
+        subjects=subjects,
+        stimuli=stimuli,
+        trials=combine_codes(subjects, stimuli, read_ids(table, roles, "trial")[0]),
+        feature_names=(),
+        class_names=(),
+        subject_names=subject_names or ("",),
+        stimulus_names=stimulus_names,
+        row_numbers=source.row_numbers,
+        has_missing=np.zeros(table.n_rows, bool),
+        source=table.source,
+        is_synthetic=source.is_synthetic,
+    )
