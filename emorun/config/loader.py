@@ -42,6 +42,7 @@ def load_config(
     *,
     directory: Path | None = None,
     input_path: Path | None = None,
+    replacements: Mapping[tuple[str, ...], Any] | None = None,
 ) -> Config:
     """Load a config file. Paths are relative to `directory` (default: the file's own).
 
@@ -60,7 +61,12 @@ def load_config(
         if input_path and section in settings:
             _set_value(settings, [section, "path"], input_path.absolute())
     return build_config(
-        settings, overrides, directory=directory or path.parent, source=str(path), lines=lines
+        settings,
+        overrides,
+        directory=directory or path.parent,
+        source=str(path),
+        lines=lines,
+        replacements=replacements,
     )
 
 
@@ -71,9 +77,12 @@ def build_config(
     directory: Path = Path(),
     source: str = "config",
     lines: Mapping[KeyPath, int] | None = None,
+    replacements: Mapping[tuple[str, ...], Any] | None = None,
 ) -> Config:
-    """Validate `settings` after applying `overrides` of the form `key.path=value`."""
+    """Validate `settings` after setting `replacements` by key path, and `overrides` (`key.path=value`)."""
     values = deepcopy(dict(settings))
+    for key_path, value in (replacements or {}).items():
+        _set_value(values, list(key_path), value)
     locations = {key_path: f"{source}, line {line}" for key_path, line in (lines or {}).items() if key_path}
     for override in overrides:
         keys = _apply_override(values, override)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 from filelock import FileLock
+from numba.core import event
 from platformdirs import user_cache_path
 
 from emorun.files import compute_source_digest
@@ -19,9 +20,9 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 @cache
 def get_cache_directory() -> Path:
-    """Return a writable directory keyed by the kernels' source: numba overlooks changes in callees."""
+    """Return a writable directory keyed by this package's source: numba overlooks changes in callees."""
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("emorun"))
-    directory = root / f"kernels-{numba.__version__}-{compute_source_digest('models')}"
+    directory = root / f"kernels-{numba.__version__}-{compute_source_digest('models/kernels')}"
     with suppress(OSError):
         directory.mkdir(parents=True, exist_ok=True)
     return directory if os.access(directory, os.W_OK) else Path(tempfile.mkdtemp(prefix="emorun-kernels-"))
@@ -52,13 +53,22 @@ def compile_inline(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
+class _CompilationListener(event.Listener):
+    def __init__(self, show_message: Callable[[], None]) -> None:
+        self._show_message = cache(show_message)  # shown once
+
+    def on_start(self, _: Any) -> None:
+        self._show_message()
+
+    def on_end(self, _: Any) -> None:
+        """Numba requires this method."""
+
+
 def warm_cache(name: str, call_kernels: Callable[[], object], show_message: Callable[[str], None]) -> None:
     """Fill the cache before workers start. `call_kernels` runs the kernels of `name` on a tiny input."""
-    marker_path = get_cache_directory() / f"{name}.compiled"
-    if marker_path.exists():
-        return
-    with FileLock(get_cache_directory() / "compilation.lock"):
-        if not marker_path.exists():
-            show_message(f"Compiling the {name} kernels for this processor (first use only)")
-            call_kernels()
-            marker_path.touch()
+    listener = _CompilationListener(lambda: show_message(f"Compiling the {name} kernels (first use only)"))
+    with (
+        FileLock(get_cache_directory() / "compilation.lock"),
+        event.install_listener("numba:compile", listener),
+    ):
+        call_kernels()

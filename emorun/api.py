@@ -1,0 +1,79 @@
+"""The Python API: experiments in, DataFrames out."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from emorun.config.loader import Config, build_config, load_config
+from emorun.engine.executor import Engine
+from emorun.errors import InputError
+from emorun.experiment.runner import evaluate_experiment, execute_experiment, prepare_experiment
+from emorun.output.metadata import create_run_info
+from emorun.output.storage import load_run
+from emorun.output.writer import COMPLETE_CASE_PREFIX, RunOutput, Tables, present_run
+
+
+def run_experiment(
+    source: str | PathLike[str] | Mapping[str, Any] | pd.DataFrame,
+    config: str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    output: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Tables:
+    """Run an experiment, and return its tables by name (`accuracy`, `predictions`, …).
+
+    `source` is a config (a YAML file or a mapping) or a DataFrame. A DataFrame takes its settings from
+    `config`, and needs no `data.path`. `settings` replace top-level config keys, and are merged into
+    `data`, `audio`, `preprocessing` and `svm`. Files are written only with `output`. Invalid input raises
+    InputError.
+    """
+    frame = source if isinstance(source, pd.DataFrame) else None
+    if frame is None and config is not None:
+        raise InputError("`config` applies only where `source` is a DataFrame. Pass one config.")
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs={jobs} is not a number of processes. Use at least 1, or None for all cores.")
+    config_source = (config or {}) if isinstance(source, pd.DataFrame) else source
+    resolved = _resolve_config(config_source, settings, has_frame=frame is not None)
+    name = "experiment" if isinstance(config_source, Mapping) else Path(config_source).stem
+    engine = Engine(jobs, scheduler)
+    experiment = prepare_experiment(resolved, engine, frame)
+    if output is not None:
+        return _flatten_tables(execute_experiment(experiment, name, engine, Path(output), overwrite)[0])
+    run = evaluate_experiment(
+        experiment, create_run_info(resolved, name, experiment.compute_data_digest()), engine
+    )
+    return _flatten_tables(present_run(run))
+
+
+def load_results(directory: str | PathLike[str]) -> Tables:
+    """Return the tables of a finished run, derived from its stored fold results."""
+    return _flatten_tables(present_run(load_run(Path(directory))))
+
+
+def _resolve_config(
+    source: str | PathLike[str] | Mapping[str, Any], settings: dict[str, Any], has_frame: bool
+) -> Config:
+    replacements: dict[tuple[str, ...], Any] = {}
+    for key, value in settings.items():
+        if key in ("data", "audio", "preprocessing", "svm") and isinstance(value, Mapping):
+            replacements |= {(key, name): item for name, item in value.items()}
+        else:
+            replacements[key,] = value
+    if has_frame:
+        replacements["data", "path"] = "DataFrame"
+    if isinstance(source, Mapping):
+        return build_config(source, replacements=replacements)
+    return load_config(Path(source), replacements=replacements)
+
+
+def _flatten_tables(output: RunOutput) -> Tables:
+    complete_case_tables = output.complete_case.tables if output.complete_case else {}
+    return output.tables | {
+        COMPLETE_CASE_PREFIX + name: table for name, table in complete_case_tables.items()
+    }

@@ -1,0 +1,77 @@
+"""`run`, `reproduce` and `report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from emorun.cli import options
+from emorun.cli.console import print_blocks, print_line
+
+if TYPE_CHECKING:
+    from emorun.config.loader import Config
+    from emorun.engine.executor import Engine
+    from emorun.output.writer import RunOutput
+
+
+def register_commands(app: typer.Typer) -> None:
+    app.command("reproduce")(reproduce_study)
+    app.command("run")(run_configs)
+    app.command("report")(rebuild_report)
+
+
+def run_configs(
+    config_paths: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
+    jobs: options.Jobs = None,
+    overrides: options.Overrides = None,
+    output: options.OutputDirectory = None,
+    overwrite: options.Overwrite = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Run an experiment, or a batch of them."""
+    from emorun.config.loader import load_config
+
+    configs = [load_config(path, overrides or ()) for path in config_paths]
+    for path, config in zip(config_paths, configs, strict=True):
+        run_config(config, path.stem, options.create_engine(jobs, scheduler), output, overwrite)
+
+
+def reproduce_study(
+    study: Annotated[str, typer.Argument(help="`kolodyazhniy` (physiology) or `meudt` (speech).")],
+    data: Annotated[Path | None, typer.Option(help="A table or a manifest. Default: synthetic data.")] = None,
+    jobs: options.Jobs = None,
+    overrides: options.Overrides = None,
+    output: options.OutputDirectory = None,
+    overwrite: options.Overwrite = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Run a whole published study, on synthetic data or on yours."""
+    from emorun.config.loader import get_study_path, load_config
+
+    path = get_study_path(study)
+    config = load_config(path, overrides or (), directory=Path(), input_path=data)
+    run_config(config, path.stem, options.create_engine(jobs, scheduler), output, overwrite)
+
+
+def rebuild_report(
+    directory: Annotated[Path, typer.Argument(help="The output directory of a finished run.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: DIRECTORY itself.")] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Rebuild the tables and the report from stored fold results, without fitting."""
+    from emorun.experiment.runner import rebuild_outputs
+
+    print_output(*rebuild_outputs(directory, output, overwrite))
+
+
+def run_config(config: "Config", name: str, engine: "Engine", output: Path | None, overwrite: bool) -> None:
+    """Run one experiment, and print its summary."""
+    from emorun.experiment.runner import execute_experiment, prepare_experiment
+
+    print_output(*execute_experiment(prepare_experiment(config, engine), name, engine, output, overwrite))
+
+
+def print_output(output: "RunOutput", directory: Path) -> None:
+    print_blocks(output.summary)
+    print_line(f"Results: {directory}")
+    print_line(f"Report:  {directory / 'report.html'}")

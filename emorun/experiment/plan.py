@@ -1,0 +1,144 @@
+"""The folds and candidates of a table experiment. Everything that can be refused is refused here."""
+
+from dataclasses import dataclass
+
+from emorun import limits
+from emorun.config.table import DEFAULT_NODES, VOTED_SUBSETS, SchemeSettings, TableConfig
+from emorun.dataset import Dataset
+from emorun.engine.evaluation import Request
+from emorun.errors import InputError, suggest_name
+from emorun.models.base import Params
+from emorun.models.registry import get_trainer_factory
+from emorun.patterns import match_names
+from emorun.results import Candidate
+from emorun.splits import Split, TuningGroup, find_scheme_conflict, make_splits, make_tuning_groups
+
+
+@dataclass(frozen=True)
+class SchemePlan:
+    name: str
+    splits: list[Split]
+    tuning_groups: list[TuningGroup]  # empty if no nested tuning is needed
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: TableConfig
+    dataset: Dataset
+    schemes: list[SchemePlan]
+    grids: dict[str, list[Params]]  # by model
+    candidates: list[Candidate]  # of step 1
+
+    def list_requests(self) -> list[Request]:
+        """Return the work of step 1: for each scheme its outer splits, then those of each tuning group."""
+        return [
+            Request(scheme.name, splits, self.candidates)
+            for scheme in self.schemes
+            for splits in [scheme.splits, *(group.inner_splits for group in scheme.tuning_groups)]
+        ]
+
+
+def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
+    n_features = len(dataset.feature_names)
+    if config.min_features > n_features:
+        raise InputError(
+            f"{dataset.source}: min_features={config.min_features} exceeds the number of features "
+            f"({n_features}). Lower it."
+        )
+    selections: dict[str, tuple[int, ...] | None] = {
+        method: None for method in config.feature_selection if method not in VOTED_SUBSETS
+    }
+    selections |= {
+        name: _match_features(dataset, name, patterns) for name, patterns in config.feature_subsets.items()
+    }
+    grids = {model: _expand_grid(config, model) for model in config.models}
+    n_candidates = len(selections) * sum(map(len, grids.values()))
+    remedy = "Use fewer models, nodes, parameter values or feature selections."
+    limits.check_limit(n_candidates, limits.MAX_CANDIDATES, "The number of candidates", remedy)
+
+    schemes = make_scheme_plans(config, dataset, has_competition=n_candidates > 1)
+    grids = {model: _limit_nodes(config, dataset, model, grid, schemes) for model, grid in grids.items()}
+    candidates = [
+        Candidate(model, params, name, indices)
+        for model, grid in grids.items()
+        for params in grid
+        for name, indices in selections.items()
+    ]
+    plan = Plan(config, dataset, schemes, grids, candidates)
+    n_values = sum(
+        len(split.test_indices) + n_features for request in plan.list_requests() for split in request.splits
+    )
+    description = (
+        f"{dataset.source}: the number of stored results (candidates × (predictions + folds × features))"
+    )
+    limits.check_limit(
+        n_values * len(candidates), limits.MAX_STORED_VALUES, description, f"Set n_splits. {remedy}"
+    )
+    return plan
+
+
+def make_scheme_plans(config: TableConfig, dataset: Dataset, *, has_competition: bool) -> list[SchemePlan]:
+    """Return the folds of each scheme. Without `has_competition` nested tuning has nothing to choose."""
+    default_names = [
+        "subject",
+        *([] if find_scheme_conflict(dataset, "subject-stimulus") else ["subject-stimulus"]),
+    ]
+    schemes = []
+    for name, settings in (config.cv or dict.fromkeys(default_names, SchemeSettings())).items():
+        splits = make_splits(dataset, name, config.seed, settings.n_splits, settings.n_repeats)
+        groups = []
+        if has_competition and "nested" in config.tuning:
+            groups = make_tuning_groups(
+                dataset, name, splits, config.n_tuning_groups, config.n_inner_splits, config.seed
+            )
+        schemes.append(SchemePlan(name, splits, groups))
+    return schemes
+
+
+def _match_features(dataset: Dataset, subset_name: str, patterns: list[str]) -> tuple[int, ...]:
+    indices: set[int] = set()
+    for pattern in patterns:
+        matches = match_names(pattern, dataset.feature_names)
+        if not matches:
+            suggestion = suggest_name(pattern, dataset.feature_names)
+            raise InputError(
+                f"{dataset.source}: feature_subsets.{subset_name}: {pattern!r} matches no feature. {suggestion}"
+            )
+        indices.update(map(dataset.feature_names.index, matches))
+    return tuple(sorted(indices))
+
+
+def _expand_grid(config: TableConfig, model: str) -> list[Params]:
+    settings = config.models[model]
+    try:
+        get_trainer_factory(model, settings)
+    except InputError as error:
+        raise InputError(f"models.{model}: {error}") from error
+    if model in DEFAULT_NODES:
+        return [{"nodes": nodes} for nodes in sorted(settings.nodes or DEFAULT_NODES[model])]
+    return list(settings.expand_param_grid())
+
+
+def _limit_nodes(
+    config: TableConfig, dataset: Dataset, model: str, grid: list[Params], schemes: list[SchemePlan]
+) -> list[Params]:
+    """Refuse more neighbours or bases than the smallest training set allows; trim the default range."""
+    if model not in ("knn", "rbfn"):
+        return grid
+    n_rows, fold_name = min(
+        (split.n_train, f"{kind} {scheme.name} fold")
+        for scheme in schemes
+        for kind, splits in [
+            ("a", scheme.splits),
+            *(("an inner", group.inner_splits) for group in scheme.tuning_groups),
+        ]
+        for split in splits
+    )
+    max_nodes = n_rows - (model == "knn")  # a training row is not its own neighbour
+    allowed = [params for params in grid if params["nodes"] <= max_nodes]
+    if not allowed or (config.models[model].nodes and len(allowed) < len(grid)):
+        raise InputError(
+            f"{dataset.source}: models.{model}.nodes={grid[-1]['nodes']} exceeds what the {n_rows} training rows "
+            f"of {fold_name} allow. Use at most {max_nodes} nodes."
+        )
+    return allowed

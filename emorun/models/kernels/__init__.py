@@ -1,0 +1,1 @@
+"""Low-level code that the kernels of all models share."""

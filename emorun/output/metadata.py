@@ -1,0 +1,65 @@
+"""The identity and provenance of a run, and run.json."""
+
+import json
+import platform
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+
+from pydantic import BaseModel
+
+import emorun
+from emorun.archive import compute_digest
+from emorun.files import compute_source_digest
+from emorun.output.directory import OutputDirectory
+
+FORMAT_VERSION = 1
+METADATA_FILE = "run.json"
+
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "pandas", "librosa")
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    name: str
+    run_id: str
+    data_hash: str
+    versions: dict[str, str]
+    start_time: str  # ISO 8601
+    wall_seconds: float = 0.0  # of the fitting; after an interruption, of its last part
+
+
+@cache
+def get_versions() -> dict[str, str]:
+    libraries = {library: version(library) for library in _LIBRARIES}
+    return {"emorun": emorun.__version__, "python": platform.python_version(), **libraries}
+
+
+def compute_run_id(config: BaseModel, data_digest: str) -> str:
+    """Hash everything that determines the results: settings, data, source code and library versions."""
+    # The data's content identifies it, not its location.
+    settings = config.model_dump(
+        mode="json", exclude={section: {"path"} for section in ("data", "audio", "recordings")}
+    )
+    return compute_digest([settings, data_digest, compute_source_digest(), get_versions()])
+
+
+def create_run_info(config: BaseModel, name: str, data_digest: str) -> RunInfo:
+    start_time = datetime.now(UTC).isoformat(timespec="seconds")
+    return RunInfo(name, compute_run_id(config, data_digest), data_digest, get_versions(), start_time)
+
+
+def write_metadata(
+    directory: OutputDirectory, info: RunInfo, config: BaseModel, details: dict[str, object], prefix: str = ""
+) -> None:
+    """Write run.json. `details` holds what is particular to the kind of run, such as its counts of fits."""
+    files = sorted(name.removeprefix(prefix) for name in directory.file_names if name.startswith(prefix))
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        **vars(info),
+        **details,
+        "config": config.model_dump(mode="json"),
+        "files": [name for name in files if name != METADATA_FILE],
+    }
+    directory.write_text(prefix + METADATA_FILE, json.dumps(metadata, indent=2, ensure_ascii=False) + "\n")
