@@ -1,0 +1,52 @@
+"""KNN against scikit-learn, and its tie rules against exact integer arithmetic."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.neighbors import KNeighborsClassifier
+
+from tests.models.helpers import create_trainer, fit_classifier, make_blobs
+
+
+def predict_exactly(X, y, query, k, vote_weights, skipped_row=None):
+    order = np.argsort(((X - query) ** 2).sum(axis=1), kind="stable")
+    labels = y[order[order != skipped_row][:k]]
+    votes = np.bincount(labels, minlength=len(vote_weights)) * vote_weights
+    return next(label for label in labels if votes[label] == votes.max())
+
+
+@given(st.integers(0, 999), st.integers(40, 700), st.integers(1, 20), st.integers(2, 9), st.integers(1, 39))
+def test_vote_shares_equal_scikit_learn(seed, n_rows, n_features, n_classes, k):
+    X, y, X_test = make_blobs(seed, n_rows, n_features, n_classes)
+    expected = KNeighborsClassifier(k).fit(X, y).predict_proba(X_test)
+    np.testing.assert_allclose(
+        fit_classifier("knn", X, y, {"nodes": k}).predict_proba(X_test), expected, atol=1e-7
+    )
+
+
+@given(
+    st.integers(0, 999),
+    st.integers(1, 4),
+    st.integers(1, 25),
+    st.sampled_from(["accuracy", "balanced_accuracy"]),
+)
+def test_ties_go_to_the_earlier_row_and_the_nearest_class(seed, n_features, k, scoring):
+    rng = np.random.default_rng(seed)
+    counts, queries = rng.integers(0, 4, (61, n_features)), rng.integers(0, 4, (20, n_features))
+    y = rng.permutation(np.repeat([0, 1, 2], [10, 20, 31]))
+    # Scaling adds rounding error to distances that are exactly equal.
+    trainer = create_trainer("knn", (counts - 1.3) / 0.7, y, {"nodes": 25}, scoring)
+    weights = trainer.weights.integers
+    fit, shares = trainer.predict_subset({"nodes": k}, np.arange(n_features), (queries - 1.3) / 0.7)
+
+    assert shares.argmax(axis=1).tolist() == [
+        predict_exactly(counts, y, query, k, weights) for query in queries
+    ]
+    y_train = np.array([predict_exactly(counts, y, counts[row], k, weights, row) for row in range(len(y))])
+    np.testing.assert_array_equal(fit.correct_counts, np.bincount(y[y_train == y], minlength=3))
+
+
+def test_distances_below_float32_resolution_are_ranked_correctly():
+    X = (1 + 1e-8 * np.arange(60.0)[::-1])[:, None]
+    y = (np.arange(60) == 59).astype(np.int64)
+    assert fit_classifier("knn", X, y, {"nodes": 1}).predict_proba(np.zeros((1, 1))).tolist() == [[0, 1]]
