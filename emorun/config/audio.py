@@ -41,8 +41,8 @@ class AudioSettings(Section):
     annotation_tier: str | None = None
     """The tier that holds the labels, in a TextGrid or ELAN file beside each recording."""
     features: Literal["mfcc", "functionals"] | EmbeddingSettings = "mfcc"
-    """What `extract` computes for each segment: `mfcc` (their means), `functionals` (means and SDs of MFCCs,
-    deltas, energy and F0), or `{embedding: NAME, layer: N}`. `audio-select` always uses MFCC frames."""
+    """What `extract` computes for each segment: `mfcc` (their means), `functionals` (statistics of MFCCs,
+    energy, F0 and deltas), or `{embedding: NAME, layer: N}`. `audio-select` always uses MFCC frames."""
 
     @field_validator("features", mode="before")
     @classmethod

@@ -47,7 +47,7 @@ def analyse_segments(
         for batch in batches
     ]
     results = run_tasks("Speech features", tasks) if run_tasks else [t.function(*t.arguments) for t in tasks]
-    analysed = []
+    analysed: list[AnalysedSegment] = []
     originals: dict[bytes, Segment] = {}
     for batch, arrays in zip(batches, results, strict=True):
         for index, recording in enumerate(batch):

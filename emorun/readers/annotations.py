@@ -1,5 +1,6 @@
 """Labelled intervals from a tier of a Praat TextGrid or an ELAN file."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,9 @@ from emorun.readers.text import decode_text
 
 MAX_ANNOTATION_BYTES = 50_000_000
 ANNOTATION_SUFFIXES = (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID", ".eaf", ".EAF")
+
+# A tier's class, name, start, end and size, in the long or the short format.
+_TIER_SIZE_PATTERN = re.compile(r'"(?:Interval|Text)Tier"\s*\n.*\n.*\n.*\n\D{0,60}(\d{1,9})')
 
 
 class Interval(NamedTuple):
@@ -24,9 +28,7 @@ def find_annotation_file(audio_path: Path) -> Path:
     for suffix in ANNOTATION_SUFFIXES:
         if (path := audio_path.with_suffix(suffix)).is_file():
             return path
-    raise InputError(
-        f"{audio_path}: no annotation file. Put {audio_path.stem}.TextGrid or {audio_path.stem}.eaf beside it."
-    )
+    raise InputError(f"{audio_path}: no annotation file. Put {audio_path.stem}.TextGrid or .eaf beside it.")
 
 
 def read_tier(path: Path, tier_name: str) -> list[Interval]:
@@ -70,16 +72,26 @@ def _match_tier(path: Path, tier_name: str, names: Sequence[str]) -> int:
 def _read_textgrid_tier(path: Path, tier_name: str) -> list[Interval]:
     from praatio.utilities.textgrid_io import parseTextgridStr
 
+    # The parser drops a last interval that no line break follows.
+    text = decode_text(path.read_bytes(), str(path)) + "\n"
     with _report_damage(path, "Praat"):
-        tiers = parseTextgridStr(decode_text(path.read_bytes(), str(path)), includeEmptyIntervals=True)[
-            "tiers"
-        ]
-        tier = tiers[_match_tier(path, tier_name, [tier["name"] for tier in tiers])]
-        if tier["class"] != "IntervalTier":
+        tiers = parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
+        index = _match_tier(path, tier_name, [tier["name"] for tier in tiers])
+        if tiers[index]["class"] != "IntervalTier":
             raise InputError(
                 f"{path}: tier {tier_name!r} holds points, not intervals. Choose an interval tier."
             )
-        return [Interval(float(start), float(end), label) for start, end, label in tier["entries"]]
+        intervals = [
+            Interval(float(start), float(end), label) for start, end, label in tiers[index]["entries"]
+        ]
+    # It also stops silently at damage, so the count in the tier's header is checked.
+    sizes = _TIER_SIZE_PATTERN.findall(text)
+    if len(sizes) == len(tiers) and len(intervals) < int(sizes[index]):
+        raise InputError(
+            f"{path}: tier {tier_name!r} is truncated or damaged after {len(intervals)} of {sizes[index]} "
+            "intervals. Save it again in Praat."
+        )
+    return intervals
 
 
 def _read_elan_tier(path: Path, tier_name: str) -> list[Interval]:

@@ -1,0 +1,149 @@
+"""`emorun datasets`, against a loopback server that stands in for the public addresses."""
+
+import hashlib
+import io
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from zipfile import ZipFile
+
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+from emorun.cli.main import create_app
+from emorun.config.loader import load_config
+from emorun.datasets import public
+from emorun.datasets.speech import load_speech_dataset
+from emorun.errors import InputError
+from tests.speech_input.helpers import describe_segments, make_noise
+
+MEMBERS = {
+    "emodb": [
+        "emodb/wav/08a02Na.wav",
+        "emodb/wav/03a01Wa.wav",
+        "emodb/db.files.csv",
+        "__MACOSX/._03a01Wa.wav",
+    ],
+    "ravdess": ["Actor_12/03-01-05-01-02-01-12.wav"],
+}
+
+
+def make_archive(members):
+    content = io.BytesIO()
+    with ZipFile(content, "w") as archive:
+        for seed, member in enumerate(members):
+            recording = io.BytesIO()
+            soundfile.write(recording, make_noise(0.2, seed), 16_000, format="WAV")
+            archive.writestr(member, recording.getvalue())
+    return content.getvalue()
+
+
+class ArchiveHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.request_count += 1
+        content = self.server.archives[self.path[1:]]
+        self.send_response(503 if self.server.failure == "status" else 200)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(
+            {"truncated": content[:100], "corrupt": content[::-1]}.get(self.server.failure, content)
+        )
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), ArchiveHandler) as server:
+        server.archives = {name: make_archive(members) for name, members in MEMBERS.items()}
+        server.request_count, server.failure = 0, None
+        corpora = [
+            replace(
+                corpus,
+                url=f"http://127.0.0.1:{server.server_port}/{corpus.name}",
+                checksum=f"md5:{hashlib.md5(server.archives[corpus.name]).hexdigest()}",
+            )
+            for corpus in public.CORPORA
+        ]
+        monkeypatch.setattr(public, "CORPORA", corpora)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def run_datasets(*arguments):
+    return CliRunner().invoke(create_app(), ["datasets", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_list_shows_names_and_licences():
+    output = run_datasets("list").stdout
+    assert all(text in output for text in ("emodb", "CC BY 4.0", "ravdess", "CC BY-NC-SA 4.0"))
+
+
+@pytest.mark.parametrize(
+    ("name", "author", "expected"),
+    [
+        ("emodb", "Burkhardt", [("wav/03a01Wa.wav", "03", "anger"), ("wav/08a02Na.wav", "08", "neutral")]),
+        ("ravdess", "Livingstone", [("wav/03-01-05-01-02-01-12.wav", "12", "angry")]),
+    ],
+)
+def test_fetch_writes_a_config_that_loads(tmp_path, monkeypatch, name, author, expected):
+    monkeypatch.chdir(tmp_path)
+    output = run_datasets("fetch", name).stdout
+    assert "Licence: CC BY" in output
+    assert author in output
+    config = load_config(tmp_path / "data" / name / f"{name}.yaml")
+    assert describe_segments(load_speech_dataset(config.audio)) == expected
+
+
+@pytest.mark.parametrize("failure", ["truncated", "corrupt", "status"])
+def test_failed_download_writes_nothing_and_recovers(server, tmp_path, failure):
+    server.failure = failure
+    with pytest.raises(
+        ConnectionError, match="checksum is not" if failure == "corrupt" else "download failed"
+    ):
+        run_datasets("fetch", "emodb", "-o", tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == [".emorun"]
+    server.failure = None
+    run_datasets("fetch", "emodb", "-o", tmp_path)
+    assert (tmp_path / "manifest.csv").exists()
+
+
+def test_interrupted_extraction_recovers_without_a_download(server, tmp_path):
+    run_datasets("fetch", "emodb", "-o", tmp_path)
+    expected = {path: path.read_bytes() for path in tmp_path.glob("wav/*")}
+    first, second = expected
+    first.unlink()
+    second.write_bytes(expected[second][:500])
+    run_datasets("fetch", "emodb", "-o", tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.glob("wav/*")} == expected
+    assert server.request_count == 1
+
+
+def test_changed_files_are_kept_until_overwrite(tmp_path):
+    run_datasets("fetch", "emodb", "-o", tmp_path)
+    paths = [tmp_path / name for name in ("manifest.csv", "emodb.yaml", "wav/03a01Wa.wav")]
+    for path in paths:
+        path.write_text("edited")
+    messages = run_datasets("fetch", "emodb", "-o", tmp_path).stderr
+    assert all(path.read_bytes() == b"edited" and path.name in messages for path in paths)
+    run_datasets("fetch", "emodb", "-o", tmp_path, "--overwrite")
+    assert not any(path.read_bytes() == b"edited" for path in paths)
+
+
+def test_local_archive_is_verified(server, tmp_path):
+    archive = tmp_path / "download.zip"
+    archive.write_bytes(server.archives["emodb"])
+    with pytest.raises(InputError, match="checksum is not"):
+        run_datasets("fetch", "ravdess", "-o", tmp_path, "--archive", archive)
+    run_datasets("fetch", "emodb", "-o", tmp_path, "--archive", archive)
+    assert len(list(tmp_path.glob("wav/*"))) == 2
+    assert server.request_count == 0
+
+
+def test_unknown_name_gets_a_suggestion():
+    with pytest.raises(InputError, match="Did you mean 'ravdess'"):
+        run_datasets("fetch", "ravdes")
