@@ -1,6 +1,6 @@
 """The choice of a table's feature columns, and their values."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from emorun.readers.table_cells import is_ambiguous_number
 # A sum of the squares of a million such values still fits in float64.
 MAX_MAGNITUDE = 1e150
 
-DesignRule = Callable[[Mapping[str, np.ndarray]], dict[str, str]]
+DesignRule = Callable[[dict[str, np.ndarray]], dict[str, str]]
 
 
 def select_feature_columns(

@@ -12,10 +12,18 @@ from emorun.dataset import Dataset
 from emorun.datasets.table_features import read_features
 from emorun.datasets.table_intervals import find_baseline_rows, reduce_intervals
 from emorun.datasets.table_preprocessing import aggregate_trials, standardize_dataset
-from emorun.datasets.table_roles import Roles, combine_codes, find_roles, get_role_names, match_names
+from emorun.datasets.table_roles import (
+    Roles,
+    combine_codes,
+    find_roles,
+    get_role_names,
+    match_names,
+    read_ids,
+)
 from emorun.datasets.table_source import LongTable, open_long_table, read_design
 from emorun.datasets.table_wide import get_wide_fields
 from emorun.errors import InputError
+from emorun.readers.table import Table
 
 
 def load_unlabelled_dataset(
@@ -71,22 +79,41 @@ def _find_needed_roles(source: LongTable, config: TableConfig, has_intervals: bo
         )
     if roles.interval or config.preprocessing.standardization == "subject":
         table.require_column(names["subject"], "The model standardises the features within each subject.")
+    elif config.preprocessing.aggregation == "none":
+        # No step groups the rows, so incomplete ids are no error.
+        has_ids = roles.subject and all(table.get_text(roles.subject))
+        return replace(roles, subject=roles.subject if has_ids else None, stimulus=None, trial=None)
     return roles
 
 
 def _find_trials(dataset: Dataset, source: LongTable, roles: Roles, aggregation: str) -> np.ndarray:
     """Delimit the trials without a label: by wide column, by baseline row, or by trial id."""
     table, wide_format = source.table, source.settings.wide_format
+    if not roles.interval and aggregation == "none":
+        return np.arange(table.n_rows)
     if wide_format and "label" in get_wide_fields(wide_format):
         return combine_codes(dataset.trials, table.get_categories(str(roles.label))[0])
     if roles.interval:
-        is_baseline = pd.Series(find_baseline_rows(table, roles))
-        baselines = is_baseline.groupby(dataset.trials)
-        positions = baselines.cumsum().where(baselines.transform("sum") > 1, 0)
-        return combine_codes(dataset.trials, positions.to_numpy(np.int64))
-    if aggregation == "none":
-        return np.arange(table.n_rows)
-    trial_column = roles.trial or table.require_column(
-        "trial", "The model averages the rows of each trial, so each row needs the id of its trial."
-    )
-    return combine_codes(dataset.trials, table.get_categories(trial_column)[0])
+        return _split_at_baselines(dataset.trials, table, roles)
+    remedy = "The model averages the rows of each trial, so each row needs the id of its trial."
+    roles = replace(roles, trial=roles.trial or table.require_column("trial", remedy))
+    trials = combine_codes(dataset.trials, read_ids(table, roles, "trial")[0])
+    if roles.label and combine_codes(trials, table.get_categories(roles.label)[0]).max() > trials.max():
+        raise InputError(
+            f"{table.source}: rows with one id in column {roles.trial!r} differ in {roles.label!r}. {remedy}"
+        )
+    return trials
+
+
+def _split_at_baselines(groups: np.ndarray, table: Table, roles: Roles) -> np.ndarray:
+    """Start a trial at each baseline row, in the groups that have several."""
+    baselines = pd.Series(find_baseline_rows(table, roles)).groupby(groups)
+    positions = baselines.cumsum().where(baselines.transform("sum") > 1, 1).to_numpy(np.int64)
+    trials = combine_codes(groups, positions)
+    is_repeated = pd.Series(combine_codes(trials, read_ids(table, roles, "interval")[0])).duplicated()
+    for index in np.flatnonzero((positions == 0) | is_repeated)[:1]:
+        raise InputError(
+            f"{table.locate_row(index)}: this interval does not follow the baseline of its trial. Without "
+            "labels, each baseline row starts a trial: order the rows by trial, with the baseline first."
+        )
+    return trials

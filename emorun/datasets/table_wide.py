@@ -61,7 +61,9 @@ def reshape_wide(table: Table, settings: DataSettings, wide_format: str) -> tupl
     check_shape(table.source, table.n_rows * len(layout), len(header))
 
     source_rows = np.repeat(np.arange(table.n_rows), len(layout))
-    columns = [table.get_text(name)[source_rows] for name in repeated]
+    columns = [
+        (table.get_text if name in reserved else table.get_cells)(name)[source_rows] for name in repeated
+    ]
     columns += [np.tile(np.array(values, dtype=object), table.n_rows) for values in zip(*layout, strict=True)]
     columns += [
         np.column_stack([table.get_cells(names[feature]) for names in layout.values()]).ravel()
@@ -87,9 +89,9 @@ def _find_layout(table: Table, columns: list[str], ignored: set[str], wide_forma
     columns = [name for name in columns if name not in ignored]
     layouts = [_parse_names(columns, wide_format, field, table.source) for field in fields]
     for layout in layouts:
-        conditions = dict(zip(get_wide_fields(wide_format), zip(*layout, strict=True), strict=False))
-        has_labels = len(set(conditions.get("label", "ab"))) > 1
-        if layout and has_labels and not _find_absent_columns(layout, wide_format):
+        values = dict(zip(get_wide_fields(wide_format), zip(*layout, strict=True), strict=False))
+        has_one_label = len(set(values.get("label", ()))) == 1
+        if layout and not has_one_label and not _find_absent_columns(layout, wide_format):
             return layout
     if not layouts[0]:
         raise InputError(

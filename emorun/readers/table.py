@@ -14,6 +14,7 @@ from emorun import limits
 from emorun.errors import InputError, format_names, suggest_name
 from emorun.readers.table_cells import (
     detect_decimal,
+    fold_column_name,
     fold_text,
     format_cell,
     is_ambiguous_number,
@@ -27,6 +28,7 @@ from emorun.readers.table_grid import SIZE_REMEDY, Grid, check_shape, convert_se
 UNNAMED_PATTERN = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 _CELL_REMEDY = "Correct it, or empty the cell if the value is missing."
+_WHOLE_NUMBER_PATTERN = re.compile(r"^(-?\d+)\.0$")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SPSS_SIGNATURES = (b"$FL2", b"$FL3")
 
@@ -56,14 +58,14 @@ class Table:
     def _names_by_folded_name(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.column_indices:
-            names.setdefault(fold_text(name), []).append(name)
+            names.setdefault(fold_column_name(name), []).append(name)
         return names
 
     def find_column(self, name: str) -> str | None:
-        """Return the column that `name` means, ignoring letter case and stray spaces, or None."""
+        """Return the column that `name` means, ignoring letter case and word separators, or None."""
         if name in self.column_indices:
             return name
-        matches = self._names_by_folded_name.get(fold_text(name), [])
+        matches = self._names_by_folded_name.get(fold_column_name(name), [])
         if len(matches) > 1:
             raise InputError(
                 f"{self.source}: {name!r} matches the columns {format_names(matches)}. Rename one of them."
@@ -102,16 +104,14 @@ class Table:
         """
         codes, texts = self._factorize_text(column)
         spellings: dict[str, Counter[str]] = {}
-        keys = [fold_text(text) for text in texts]
+        keys = [_WHOLE_NUMBER_PATTERN.sub(r"\1", fold_text(text)) for text in texts]
         for key, text, count in zip(keys, texts, np.bincount(codes).tolist(), strict=True):
             spellings.setdefault(key, Counter())[text] += count
-        for key, counts in spellings.items():
-            # Coding schemes do distinguish single letters by case.
-            if len(key) == 1 and len(counts) > 1:
-                raise InputError(
-                    f"{self.source}: column {column!r} has both {' and '.join(map(repr, counts))}. "
-                    "Use one spelling if they are the same value, and longer names if they differ."
-                )
+        if ambiguous := _find_ambiguous_spellings(spellings):
+            raise InputError(
+                f"{self.source}: column {column!r} has both {' and '.join(map(repr, ambiguous))}. "
+                "Use one spelling if they are the same value, and more distinct names if they differ."
+            )
         names = tuple(max(counts, key=counts.__getitem__) for counts in spellings.values())
         return pd.factorize(np.array(keys, dtype=object))[0].astype(np.int64)[codes], names
 
@@ -231,6 +231,17 @@ def _build_table(grid: Grid, decimal: str | None) -> Table:
     if len(empty_rows) == n_rows:
         raise InputError(f"{grid.source}: the table has no data rows. Add rows below the header.")
     return Table(grid, column_indices, np.delete(np.arange(n_rows), empty_rows), decimal)
+
+
+def _find_ambiguous_spellings(spellings: dict[str, Counter[str]]) -> list[str]:
+    """Return spellings that may or may not be one value: `a` and `A`, or `fear` and `fear.`."""
+    for key, counts in spellings.items():
+        if len(key) == 1 and key.isalpha() and len(counts) > 1:
+            return list(counts)
+        stem = key.rstrip(".,;:")
+        if stem and stem != key and stem in spellings:
+            return [*spellings[stem], *counts]
+    return []
 
 
 def _find_empty_cells(cells: np.ndarray) -> np.ndarray:

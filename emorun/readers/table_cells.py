@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 
 NA_TEXTS = (
     "",
@@ -21,9 +22,11 @@ NA_TEXTS = (
     "#VALUE!",
 )
 _FOLDED_NA_TEXTS = frozenset(text.casefold() for text in NA_TEXTS)
+_MAX_DECIMAL_SAMPLE = 1_000
 
 # An apostrophe that keeps a spreadsheet from evaluating the cell.
 _ESCAPE_PATTERN = re.compile(r"'(?=\s*[=+\-@]|[\t\r])")
+_WORD_SEPARATOR_PATTERN = re.compile(r"(?<=[^\W\d_])[ _.-](?=[^\W\d_])")
 _AMBIGUOUS_PATTERN = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER_PATTERNS = {
     decimal: re.compile(
@@ -47,7 +50,12 @@ def format_cell(cell: object) -> str:
 
 def fold_text(text: str) -> str:
     """Return the form in which spellings that differ in letter case or stray spaces are equal."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def fold_column_name(name: str) -> str:
+    """Return the form in which `stimulus_set`, `Stimulus Set` and `StimulusSet` are equal."""
+    return _WORD_SEPARATOR_PATTERN.sub("", fold_text(name))
 
 
 def is_na_text(text: str) -> bool:
@@ -74,7 +82,8 @@ def parse_number(text: str, decimal: str | None = ".") -> float | None:
 
 def detect_decimal(cells: Iterable[object]) -> str | None:
     """Return the decimal separator that most unambiguous numbers among the text `cells` use, if any."""
-    texts = [cell.strip().replace("−", "-") for cell in cells if isinstance(cell, str)]
+    text_cells = (cell for cell in cells if isinstance(cell, str))
+    texts = [cell.strip().replace("−", "-") for cell in islice(text_cells, _MAX_DECIMAL_SAMPLE)]
     counts = {
         separator: sum(
             separator in text and bool(pattern.fullmatch(text)) and not _AMBIGUOUS_PATTERN.fullmatch(text)

@@ -9,9 +9,10 @@ import pandas as pd
 
 from emorun import limits
 from emorun.errors import InputError
-from emorun.readers.table_cells import fold_text, format_cell, parse_number
+from emorun.readers.table_cells import fold_column_name, format_cell, parse_number
 
 MAX_HEADER_ROW = 200
+_MAX_FULL_TITLE_ROWS = 5
 SIZE_REMEDY = "Remove unused rows and columns, or aggregate the rows."
 
 
@@ -45,28 +46,26 @@ def convert_series(series: pd.Series) -> np.ndarray:
 
 def count_expected(row: Sequence[object], expected_columns: Sequence[str]) -> int:
     """Count the `expected_columns` that `row` names."""
-    return len({fold_text(format_cell(cell)) for cell in row} & set(map(fold_text, expected_columns)) - {""})
+    names = {fold_column_name(cell) for cell in row if isinstance(cell, str)}
+    return len(names.intersection(map(fold_column_name, expected_columns)))
 
 
 def find_header(rows: Sequence[Sequence[object]], expected_columns: Sequence[str], source: str) -> int:
     """Return the index of the header among the first `rows`, below any title and empty rows."""
-    filled = {}
-    for index, row in enumerate(rows):
-        if column_indices := [column for column, cell in enumerate(row) if cell != "" and str(cell).strip()]:
-            filled[index] = column_indices
-    if not filled:
+    widths = [sum(map(bool, map(str.strip, map(str, row)))) for row in rows]
+    if not any(widths):
         raise InputError(f"{source}: the table is empty. It needs a header row and data rows.")
-    widths = Counter(len(columns) for columns in reversed(filled.values()))
-    width = widths.most_common(1)[0][0]
-    candidates = [index for index, columns in filled.items() if 2 * len(columns) > width]
-    # A title is narrower than the data. So is a header without a name for its first column.
-    header_index = next(index for index in candidates if len(filled[index]) >= width)
-    candidates = candidates[: candidates.index(header_index) + 2]
-    if len(earlier := [index for index in candidates if index < header_index]) and _has_number(
-        rows[header_index]
-    ):
-        header_index = header_index if _has_number(rows[earlier[-1]]) else earlier[-1]
-    return max([header_index, *candidates], key=lambda index: count_expected(rows[index], expected_columns))
+    row_counts = Counter(widths)
+    data_width = max(row_counts, key=lambda width: width * row_counts[width])
+    # A title is narrower than the data, but so is a header without a name for its first column.
+    header_index = next(index for index, width in enumerate(widths) if width >= data_width)
+    candidates = [index for index, width in enumerate(widths) if 2 * width > data_width]
+    position = candidates.index(header_index)
+    if position and _has_number(rows[header_index]) and not _has_number(rows[candidates[position - 1]]):
+        header_index = candidates[position - 1]
+    # The expected names decide between that row and its neighbours.
+    nearby_indices = [header_index, *reversed(candidates[: position + _MAX_FULL_TITLE_ROWS + 1])]
+    return max(nearby_indices, key=lambda index: count_expected(rows[index], expected_columns))
 
 
 def _has_number(row: Sequence[object]) -> bool:

@@ -17,7 +17,7 @@ def read_spss(path: Path, max_rows: int) -> Grid:
         frame, metadata = pyreadstat.read_sav(str(path))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
         raise InputError(f"{path.name}: not a readable SPSS file ({error}). Save it again as sav.") from error
-    check_shape(path.name, *frame.shape, max_rows)
+    check_shape(path.name, len(frame), len(frame.columns), max_rows)
     columns = [
         convert_series(_apply_value_labels(series, metadata.variable_value_labels.get(name, {})))
         for name, series in frame.items()

@@ -71,11 +71,11 @@ def _select_sheet(
         names = [sheet.name for sheet in worksheets]
         for name in names:
             if fold_text(name) == fold_text(sheet_name):
-                return workbook.get_sheet_by_name(name)
+                return workbook.get_sheet_by_name(name, load_merged_cells=True)
         raise InputError(f"{source}: no sheet {sheet_name!r}. {suggest_name(sheet_name, names)}")
     match_counts = {}
     for name in [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
         if rows := sheet.to_python(nrows=MAX_HEADER_ROW):
             match_counts[name] = max(count_expected(row, expected_columns) for row in rows)
     names = [name for name, count in match_counts.items() if count == max(match_counts.values())]
@@ -86,7 +86,7 @@ def _select_sheet(
             f"{source}: several sheets could hold the table ({format_names(names)}). "
             "Set data.sheet, or save that sheet as its own file."
         )
-    return sheet if sheet.name == names[0] else workbook.get_sheet_by_name(names[0])
+    return sheet if sheet.name == names[0] else _select_sheet(workbook, names[0], expected_columns, source)
 
 
 def _check_expanded_size(path: Path, max_rows: int) -> None:
