@@ -7,8 +7,9 @@ import pandas as pd
 
 from emorun.config.table import DataSettings
 from emorun.dataset import Exclusion
-from emorun.datasets.table_roles import Roles, match_names
+from emorun.datasets.table_roles import Roles
 from emorun.errors import InputError, format_names, suggest_name
+from emorun.patterns import match_names
 from emorun.readers.table import UNNAMED_PATTERN, Table
 from emorun.readers.table_cells import is_ambiguous_number
 

@@ -8,9 +8,10 @@ from emorun.config.table import PreprocessingSettings
 from emorun.dataset import Dataset, Exclusion, LabelDependentFeatures
 from emorun.datasets.table_labels import match_values
 from emorun.datasets.table_preprocessing import merge_trials
-from emorun.datasets.table_roles import Roles, combine_codes, match_names, read_ids
+from emorun.datasets.table_roles import Roles, combine_codes, read_ids
 from emorun.errors import InputError, format_names, suggest_name
 from emorun.features import reactivity
+from emorun.patterns import match_names
 from emorun.readers.table import Table
 from emorun.readers.table_cells import fold_text
 

@@ -1,6 +1,5 @@
-"""The columns of a table that have a role, and column names that match a pattern."""
+"""The columns of a table that have a role."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -79,14 +78,3 @@ def combine_codes(*factors: np.ndarray) -> np.ndarray:
     for factor in factors:
         codes = pd.factorize(codes * (factor.max() + 1) + factor)[0].astype(np.int64)
     return codes
-
-
-def match_names(pattern: str, names: Sequence[str]) -> list[str]:
-    """Return the `names` that `pattern` matches. Letter case is ignored, and `*` stands for any text."""
-    if pattern in names:
-        return [pattern]
-    first, *others = map(re.escape, fold_text(pattern).split("*"))
-    # Atomic groups keep the time linear in the number of asterisks.
-    middle = "".join(f"(?>.*?{part})" for part in others[:-1])
-    expression = re.compile(first + middle + (f".*{others[-1]}" if others else ""))
-    return [name for name in names if expression.fullmatch(fold_text(name))]

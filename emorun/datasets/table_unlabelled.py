@@ -23,6 +23,7 @@ from emorun.datasets.table_roles import (
 from emorun.datasets.table_source import LongTable, open_long_table, read_design
 from emorun.datasets.table_wide import get_wide_fields
 from emorun.errors import InputError
+from emorun.patterns import match_names
 from emorun.readers.table import Table
 
 

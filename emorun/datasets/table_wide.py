@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from emorun.config.table import DataSettings
-from emorun.datasets.table_roles import get_role_names, match_names
+from emorun.datasets.table_roles import get_role_names
 from emorun.errors import InputError, format_names
+from emorun.patterns import match_names
 from emorun.readers.table import Table
 from emorun.readers.table_cells import fold_text
 from emorun.readers.table_grid import check_shape
