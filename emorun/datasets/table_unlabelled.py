@@ -12,14 +12,7 @@ from emorun.dataset import Dataset
 from emorun.datasets.table_features import read_features
 from emorun.datasets.table_intervals import find_baseline_rows, reduce_intervals
 from emorun.datasets.table_preprocessing import aggregate_trials, standardize_dataset
-from emorun.datasets.table_roles import (
-    Roles,
-    combine_codes,
-    find_roles,
-    get_role_names,
-    match_names,
-    read_ids,
-)
+from emorun.datasets.table_roles import Roles, combine_codes, find_roles, get_role_names, read_ids
 from emorun.datasets.table_source import LongTable, open_long_table, read_design
 from emorun.datasets.table_wide import get_wide_fields
 from emorun.errors import InputError
