@@ -1,0 +1,112 @@
+"""Sentences that qualify the results of a run."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from emorun.errors import format_names
+from emorun.output.document import format_percent
+from emorun.output.table.finding import select_headline
+from emorun.output.writer import Tables
+from emorun.results import TableResults
+from emorun.statistics.permutation import PermutationDesign, make_permutation_design
+from emorun.statistics.significance import ALPHA
+from emorun.tuning import vote_subsets
+
+_MAX_LISTED_FAILURES = 5
+
+
+def list_caveats(results: TableResults, tables: Tables) -> list[str]:
+    """Return what a reader must know beside the scores, the most important first."""
+    return [
+        *describe_data_caveats(results, tables),
+        *describe_permutations(results),
+        *describe_skipped_subsets(results),
+        *describe_failures(tables),
+        *results.notes,
+    ]
+
+
+def describe_data_caveats(results: TableResults, tables: Tables) -> list[str]:
+    dataset = results.dataset
+    sentences = []
+    if dataset.is_synthetic:
+        sentences.append("The data are synthetic: these scores say nothing about real people.")
+    if dataset.label_dependent:
+        row = select_headline(tables)
+        sentences.append(
+            "Warning: label-dependent reactivity leaks the label into the features, and cannot be computed "
+            f"for a new trial. Permuted labels score {format_percent(row.null_score)}% (null_score): compare "
+            f"each score with its null_score, not with chance ({format_percent(row.chance_score)}%)."
+        )
+    if results.config.preprocessing.standardization == "subject":
+        sentences.append(
+            "Subject standardisation uses all rows of the test subject (without labels), so the scores hold "
+            "only where a new subject's whole session is available."
+        )
+    sentences.append(
+        "Tests and intervals are conditional on the stimuli used: with few stimuli, differences between "
+        "stimuli can be significant without any difference between classes."
+    )
+    return sentences
+
+
+def describe_permutations(results: TableResults) -> list[str]:
+    """State the level of the permutations, and whether they can reach significance."""
+    if not results.null_scores:
+        return []
+    design, count = make_permutation_design(results.dataset), results.config.permutation_count
+    sentences = [
+        f"The whole procedure was repeated on {count} permutations of the labels between {design.level}."
+    ]
+    n_labelings = design.count_labelings()
+    if (min_p_value := _count_class_renamings(design) / n_labelings) > ALPHA:
+        sentences.append(
+            f"The design has too few distinct labelings ({n_labelings:.0f}) for the permutation test to "
+            f"reach p = {ALPHA}: whatever the effect, expect no p below {min_p_value:.2f}."
+        )
+    elif 1 / (count + 1) > ALPHA:
+        sentences.append(f"n_permutations={count} cannot reach p = {ALPHA}. Use at least 99.")
+    return sentences
+
+
+def describe_skipped_subsets(results: TableResults) -> list[str]:
+    """Name the voted subsets that are empty."""
+    config = results.config
+    if not config.voted_subsets:
+        return []
+    subsets = vote_subsets(results.schemes, results.dataset, config)
+    sentences = []
+    names = [f"{model} ({scheme})" for (scheme, model), voted in subsets.items() if not voted["majority"]]
+    if names and "majority" in config.voted_subsets:
+        sentences.append(
+            f"The majority subset is empty for {format_names(names)}, so step 2 skipped it there."
+        )
+    if "intersection" in config.voted_subsets and not any(item["intersection"] for item in subsets.values()):
+        sentences.append(
+            "The intersection subset is empty (no feature is in every majority subset), so step 2 skipped it."
+        )
+    return sentences
+
+
+def describe_failures(tables: Tables) -> list[str]:
+    """Summarise failures.csv, in a sentence for each model that failed or warned."""
+    sentences = []
+    for (status, model), rows in tables["failures"].groupby(["status", "model"]):
+        count = rows["candidate"].nunique()
+        outcome = "failed in some folds and did not compete there" if status == "failed" else "gave a warning"
+        sentences.append(
+            f"{count} {model} candidate{'s' * (count > 1)} {outcome} (see failures.csv): {rows['message'].iloc[0]}"
+        )
+    if len(sentences) > _MAX_LISTED_FAILURES:
+        sentences[_MAX_LISTED_FAILURES:] = ["failures.csv lists further failures and warnings."]
+    return sentences
+
+
+def _count_class_renamings(design: PermutationDesign) -> int:
+    """Count the labelings that only exchange the names of classes, and so score as the true one does."""
+    block_counts = Counter(
+        np.sort(design.blocks[design.labels == label]).tobytes() for label in np.unique(design.labels)
+    )
+    return math.prod(map(math.factorial, block_counts.values()))

@@ -1,0 +1,50 @@
+"""The counts of each key, computed once for all result tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from emorun.results import Key, TableResults
+from emorun.scoring import compute_chance_score, compute_class_weights
+from emorun.statistics.metrics import compute_confusion_matrix
+from emorun.statistics.significance import SubjectScores, sum_by_subject
+from emorun.tuning import KeyResult, resolve_keys
+
+
+@dataclass(frozen=True)
+class KeyScores:
+    result: KeyResult
+    confusion: np.ndarray  # summed over repeats
+    weighted: SubjectScores  # with the class weights of `scoring`
+    unweighted: SubjectScores
+    chance_score: float
+    null_scores: np.ndarray | None  # if permutations ran
+
+    @property
+    def key(self) -> Key:
+        return self.result.key
+
+    @property
+    def n_repeats(self) -> int:
+        return int(self.result.folds.repeats.max()) + 1
+
+
+def score_keys(results: TableResults) -> Iterator[KeyScores]:
+    """Yield the counts of each key that has a result, by scheme, tuning and model."""
+    dataset, config = results.dataset, results.config
+    class_weights = compute_class_weights(dataset.y, dataset.n_classes, config.scoring).integers
+    chance_score = compute_chance_score(dataset.y, dataset.n_classes, config.scoring)
+    null_scores = {item.key: item.scores for item in results.null_scores}
+    for scheme in results.schemes:
+        for result in resolve_keys(scheme, dataset, config):
+            rows = result.folds.row_indices
+            y_true, y_pred, subjects = dataset.y[rows], result.y_pred, dataset.subjects[rows]
+            yield KeyScores(
+                result,
+                compute_confusion_matrix(y_true, y_pred, dataset.n_classes),
+                sum_by_subject(subjects, y_true == y_pred, class_weights[y_true]),
+                sum_by_subject(subjects, y_true == y_pred, np.ones_like(subjects)),
+                chance_score,
+                null_scores.get(result.key),
+            )

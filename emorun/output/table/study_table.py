@@ -1,0 +1,103 @@
+"""The equivalent of Table 7 of Kolodyazhniy et al. (2011): the best step 2 result of each scheme."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from emorun.config.table import VOTED_SUBSETS, PublishedScheme
+from emorun.errors import format_names
+from emorun.output.document import TextTable, format_percent
+from emorun.output.table.finding import list_best_rows
+from emorun.output.writer import Tables
+from emorun.results import KEY_COLUMNS, TableResults
+
+_MAX_LISTED_FEATURES = 14
+
+
+def build_study_table(results: TableResults, tables: Tables) -> TextTable | None:
+    """Return Table 7 with the nested and the published figures; None for a run that is no such study."""
+    published, class_names = results.config.published, results.dataset.class_names
+    if not (published or results.config.voted_subsets):
+        return None
+    published_schemes: dict[Any, PublishedScheme] = published.schemes if published else {}
+    rows = []
+    for scheme, best in list_best_rows(tables).items():
+        entries = []
+        if best.tuning == "nested":
+            entries.append(_describe_result("nested", best, results, tables))
+        if (step_2 := _select_step_2_row(tables["accuracy"], scheme)) is not None:
+            entries.append(_describe_result("step 2*", step_2, results, tables))
+        if scheme in published_schemes:
+            entries.append(_describe_published(published_schemes[scheme], class_names))
+        rows += [["" if index else scheme, *entry] for index, entry in enumerate(entries)]
+    notes = [
+        f"Recall: {' / '.join(class_names)}. SD is over subjects.",
+        "nested: the most frequent model, and the features of more than half of the folds.",
+        "* Optimistic: the best of majority, intersection and none, chosen on the validation rows.",
+    ]
+    if published:
+        classes = _order_classes(
+            next(iter(published.schemes.values())).recall if published.schemes else [], class_names
+        )
+        notes.append(
+            f"published*: as {published.citation} report them for their own data (recall: {' / '.join(classes)}); "
+            "this run does not recompute them."
+        )
+    header = ["cv", "result", "model", "accuracy ± SD", "recall", "features"]
+    return TextTable(
+        "Best result of each scheme, as in the paper's Table 7 (%)", header, rows, "\n".join(notes)
+    )
+
+
+def _select_step_2_row(accuracy: pd.DataFrame, scheme: str) -> Any:
+    """Return the highest non-nested score among the subsets of step 2; ties go to fewer features."""
+    rows = accuracy[
+        (accuracy["cv"] == scheme)
+        & (accuracy["tuning"] == "non-nested")
+        & accuracy["feature_selection"].isin(["none", *VOTED_SUBSETS])
+        & accuracy["score"].notna()
+    ]
+    return min(
+        rows.itertuples(), key=lambda row: (-row.score, row.n_features, row.selected_candidate), default=None
+    )
+
+
+def _describe_result(label: str, row: Any, results: TableResults, tables: Tables) -> list[str]:
+    frequencies = _select_key_rows(tables["selected_features"], row)
+    features = frequencies.loc[frequencies["selection_frequency"] > 0.5, "feature"].tolist()
+    is_complete = len(features) == len(results.dataset.feature_names)
+    return [
+        label,
+        row.selected_candidate,
+        _format_spread(row.accuracy, row.accuracy_std),
+        _format_recalls(_select_key_rows(tables["per_class"], row)["recall"]),
+        f"all {len(features)}" if is_complete else format_names(features, _MAX_LISTED_FEATURES) or "–",
+    ]
+
+
+def _describe_published(figures: PublishedScheme, class_names: Sequence[str]) -> list[str]:
+    return [
+        "published*",
+        figures.model,
+        _format_spread(figures.accuracy, figures.accuracy_std),
+        _format_recalls(figures.recall[name] for name in _order_classes(figures.recall, class_names)),
+        ", ".join(figures.features),
+    ]
+
+
+def _order_classes(published_names: Iterable[str], class_names: Sequence[str]) -> Sequence[str]:
+    """Return the published classes, in the order of the run's classes if they are the same."""
+    return class_names if set(published_names) == set(class_names) else list(published_names)
+
+
+def _select_key_rows(table: pd.DataFrame, row: Any) -> pd.DataFrame:
+    return table[(table[list(KEY_COLUMNS)] == [getattr(row, name) for name in KEY_COLUMNS]).all(axis=1)]
+
+
+def _format_spread(accuracy: float, standard_deviation: float) -> str:
+    return f"{format_percent(accuracy)} ± {format_percent(standard_deviation):>4}"
+
+
+def _format_recalls(recalls: Iterable[float]) -> str:
+    return "/".join(map(format_percent, recalls))
