@@ -42,6 +42,8 @@ def read_manifest(path: Path, needs_labels: bool, findings: Findings) -> list[Se
         if not segment.file_name or not segment.speaker:
             problem = f"{'speaker' if segment.file_name else 'file'} is empty. Fill it in, or remove the row."
             findings.errors.append(segment.format_error(problem))
+        elif math.isnan(onset) and not math.isnan(duration) and table.find_column("onset"):
+            findings.errors.append(segment.format_error("onset is empty but duration is not. Fill it in."))
         elif start < 0 or duration < 0:
             name, value = ("onset", start) if start < 0 else ("duration", duration)
             findings.errors.append(segment.format_error(f"{name}={value:g} is negative. Correct it."))

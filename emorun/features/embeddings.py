@@ -15,8 +15,8 @@ MAX_CHUNK_SECONDS = 30
 MODEL_TYPES = ("whisper", "wav2vec2")
 
 
-def resolve_layer(model_name: str, layer: int | None) -> int:
-    """Check the model's type and return `layer`, or by default its middle layer."""
+def inspect_model(model_name: str, layer: int | None) -> tuple[int, int]:
+    """Check the model, and return `layer` (by default the middle one) and the number of its units."""
     with _import_transformers(model_name) as transformers:
         config = transformers.AutoConfig.from_pretrained(model_name, trust_remote_code=False)
     if config.model_type not in MODEL_TYPES:
@@ -29,7 +29,7 @@ def resolve_layer(model_name: str, layer: int | None) -> int:
         raise InputError(
             f"audio.features.layer={layer}: {model_name} has {n_layers} layers. Use 0 to {n_layers}."
         )
-    return n_layers // 2 if layer is None else layer
+    return (n_layers // 2 if layer is None else layer), config.hidden_size
 
 
 def compute_embedding(model_name: str, layer: int, signal: np.ndarray, is_speech: np.ndarray) -> np.ndarray:

@@ -73,7 +73,7 @@ def _read_textgrid_tier(path: Path, tier_name: str) -> list[Interval]:
     from praatio.utilities.textgrid_io import parseTextgridStr
 
     # The parser drops a last interval that no line break follows.
-    text = decode_text(path.read_bytes(), str(path)) + "\n"
+    text = re.sub(r"\r\n?", "\n", decode_text(path.read_bytes(), str(path))) + "\n"
     with _report_damage(path, "Praat"):
         tiers = parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
         index = _match_tier(path, tier_name, [tier["name"] for tier in tiers])

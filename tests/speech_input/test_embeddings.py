@@ -71,17 +71,17 @@ def test_long_segment_is_pooled_over_chunks(whisper, tmp_path, monkeypatch):
 
 def test_layer_is_checked_against_the_model(whisper, tmp_path):
     name = save_model(whisper, tmp_path)
-    assert embeddings.resolve_layer(name, None) == 1
+    assert embeddings.inspect_model(name, None) == (1, 12)
     with pytest.raises(InputError, match="has 2 layers"):
-        embeddings.resolve_layer(name, 3)
+        embeddings.inspect_model(name, 3)
 
 
 def test_unusable_model_directory_is_refused(transformers, wav2vec2, tmp_path):
     with pytest.raises(InputError, match="cannot be loaded"):
-        embeddings.resolve_layer(str(tmp_path), 0)
+        embeddings.inspect_model(str(tmp_path), 0)
     transformers.BertConfig().save_pretrained(tmp_path)
     with pytest.raises(InputError, match="is a bert model"):
-        embeddings.resolve_layer(str(tmp_path), 0)
+        embeddings.inspect_model(str(tmp_path), 0)
     name = save_model(wav2vec2, tmp_path)
     transformers.Wav2Vec2Config.from_pretrained(name, num_hidden_layers=3).save_pretrained(name)
     with pytest.raises(InputError, match="lacks the weights"):
@@ -91,7 +91,7 @@ def test_unusable_model_directory_is_refused(transformers, wav2vec2, tmp_path):
 def test_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match=r"pip install \"emorun\[embeddings\]\""):
-        embeddings.resolve_layer("openai/whisper-tiny", 2)
+        embeddings.inspect_model("openai/whisper-tiny", 2)
 
 
 @pytest.mark.parametrize(("name", "is_local"), [("model", True), ("openai/whisper-tiny", False)])

@@ -154,6 +154,7 @@ def test_one_error_lists_every_invalid_row(directory):
     [
         (["file,speaker,emotion", "a.wav,1,x"], "no column 'label'"),
         (["file,speaker,label,start,end", "a.wav,1,x,0,1"], "'start' seems to hold segment times"),
+        ([SEGMENT_HEADER, "a.wav,1,x,,1"], "row 2: onset is empty"),
         ([SEGMENT_HEADER, "a.wav,1,x,0:01,1"], "row 2.*in seconds"),
         (["file,speaker,label", "a.wav,1,x", "./a.wav,1,y"], "row 3.*shares 2 s with .*row 2"),
         (["file,speaker,label", "a.wav,1,x", "a.wav,2,x"], "row 3.*shares 2 s with .*row 2"),
