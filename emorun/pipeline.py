@@ -118,7 +118,7 @@ def evaluate_splits(
 ) -> dict[str, np.ndarray]:
     """The task: evaluate `candidates` of one model on `splits`, for each row of `labelings`.
 
-    The labelings (the observed labels, or permutations) loop inside each split, and share its unlabelled work.
+    The labelings (observed or permuted) loop inside each split, and share its unlabelled work.
     """
     results = allocate_results(len(labelings), len(candidates), splits, dataset.X.shape[1])
     weights = [compute_class_weights(y, dataset.n_classes, config.scoring) for y in labelings]

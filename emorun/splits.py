@@ -105,7 +105,7 @@ def make_splits(
     ]
     if min(split.n_train for split in splits) < 2:
         raise InputError(
-            f"{dataset.source}: a {scheme} fold has fewer than 2 training rows. Add data, or use another scheme."
+            f"{dataset.source}: a {scheme} fold has fewer than 2 training rows. Use another scheme."
         )
     return splits
 

@@ -89,10 +89,9 @@ def resolve_keys(scheme: SchemeResults, dataset: Dataset, config: TableConfig) -
                 chosen = np.array([select_candidate(group_ranks, indices) for group_ranks in ranks])[groups]
                 is_biased = not is_nested and (len(indices) > 1 or names[1] in VOTED_SUBSETS)
                 results.append(KeyResult((scheme.name, tuning, *names), folds, chosen, is_biased))
-    models = [*config.models, BEST]
-    return sorted(
-        results, key=lambda result: (config.tuning.index(result.key[1]), models.index(result.key[2]))
-    )
+    order = [*config.models, BEST]
+    tunings: list[str] = list(config.tuning)
+    return sorted(results, key=lambda result: (tunings.index(result.key[1]), order.index(result.key[2])))
 
 
 def vote_subsets(

@@ -48,7 +48,7 @@ def estimate_fit_count(candidate: Candidate, n_features: int, config: TableConfi
         return 1
     max_size = min(config.max_features or n_features, n_features)
     if method in ("sfs", "sffs"):
-        n_steps = min(max(5, config.min_features), max_size)
+        n_steps: float = min(max(5, config.min_features), max_size)
     else:
         n_steps = min(max(n_features / 3, n_features - max_size + 1), n_features - config.min_features)
     n_subsets = n_steps * (n_features - (n_steps - 1) / 2) * (1.4 if method in ("sffs", "sbfs") else 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from emorun import limits
-from emorun.config.table import DEFAULT_NODES, VOTED_SUBSETS, SchemeSettings, TableConfig
+from emorun.config.table import DEFAULT_NODES, VOTED_SUBSETS, Scheme, SchemeSettings, TableConfig
 from emorun.dataset import Dataset
 from emorun.engine.evaluation import Request
 from emorun.errors import InputError, suggest_name
@@ -79,7 +79,7 @@ def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
 
 def make_scheme_plans(config: TableConfig, dataset: Dataset, *, has_competition: bool) -> list[SchemePlan]:
     """Return the folds of each scheme. Without `has_competition` nested tuning has nothing to choose."""
-    default_names = [
+    default_names: list[Scheme] = [
         "subject",
         *([] if find_scheme_conflict(dataset, "subject-stimulus") else ["subject-stimulus"]),
     ]
@@ -102,7 +102,8 @@ def _match_features(dataset: Dataset, subset_name: str, patterns: list[str]) -> 
         if not matches:
             suggestion = suggest_name(pattern, dataset.feature_names)
             raise InputError(
-                f"{dataset.source}: feature_subsets.{subset_name}: {pattern!r} matches no feature. {suggestion}"
+                f"{dataset.source}: feature_subsets.{subset_name}: {pattern!r} matches no feature. "
+                f"{suggestion}"
             )
         indices.update(map(dataset.feature_names.index, matches))
     return tuple(sorted(indices))
@@ -138,7 +139,7 @@ def _limit_nodes(
     allowed = [params for params in grid if params["nodes"] <= max_nodes]
     if not allowed or (config.models[model].nodes and len(allowed) < len(grid)):
         raise InputError(
-            f"{dataset.source}: models.{model}.nodes={grid[-1]['nodes']} exceeds what the {n_rows} training rows "
-            f"of {fold_name} allow. Use at most {max_nodes} nodes."
+            f"{dataset.source}: models.{model}.nodes={grid[-1]['nodes']} exceeds what the {n_rows} "
+            f"training rows of {fold_name} allow. Use at most {max_nodes} nodes."
         )
     return allowed

@@ -47,7 +47,8 @@ class TableExperiment:
         )
         folds = ", ".join(f"{scheme.name} ({len(scheme.splits)} folds)" for scheme in plan.schemes)
         lines = [
-            f"Data: {dataset.source}: {len(dataset.y)} rows, {len(dataset.subject_names)} subjects; {classes}",
+            f"Data: {dataset.source}: {len(dataset.y)} rows, {len(dataset.subject_names)} subjects",
+            f"Classes: {classes}",
             f"Features ({len(dataset.feature_names)}): {format_names(dataset.feature_names, 100)}",
             *(
                 f"Excluded column {item.name}: {item.reason}"
@@ -93,7 +94,7 @@ def _select_complete_subjects(dataset: Dataset) -> Dataset:
     exclusions = [
         Exclusion("subject", dataset.subject_names[code], "has missing values") for code in incomplete
     ]
-    note = f"This is the complete-case analysis: it leaves out the subjects with missing values ({len(incomplete)})."
+    note = f"This complete-case analysis leaves out the subjects with missing values ({len(incomplete)})."
     complete = dataset.select_rows(is_complete)
     return replace(complete, exclusions=(*dataset.exclusions, *exclusions), notes=(*dataset.notes, note))
 

@@ -5,27 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from emorun.models.base import Fit, Params, Trainer, transpose_rows
-from emorun.models.kernels.buffers import TILE, allocate_buffer, gather_inputs
 from emorun.models.kernels.compilation import compile_inline, compile_kernel
-from emorun.models.kernels.products import measure_tile
-from emorun.models.kernels.simd import (
-    INDEX_BITS,
-    fill,
-    get_lane_count,
-    is_any_less,
-    load,
-    maximum,
-    minimum,
-    pack_indices,
-    split_tile,
-    store,
-)
+from emorun.models.kernels.neighbors import find_neighbors
 from emorun.scoring import ClassWeights
 
-MAX_TRAINING_ROWS = 2**INDEX_BITS - TILE
-
 _RANK_BITS = 16  # low bits of a vote, which break ties; limits.MAX_NODES fits in them
-_PADDING_COORDINATE = 1e100
 _TIE_MARGIN = 1e-9
 
 
@@ -38,10 +22,8 @@ class KnnClassifier:
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         subset = np.arange(X.shape[1])
-        neighbors = _find_neighbors(
-            transpose_rows(self.X), transpose_rows(X), subset, self.n_neighbors, False
-        )
-        return _compute_vote_shares(neighbors, self.y, self.vote_weights, self.n_neighbors)
+        neighbors = find_neighbors(transpose_rows(self.X), transpose_rows(X), subset, self.n_neighbors, False)
+        return _compute_vote_shares(neighbors, self.y, self.vote_weights)
 
 
 class KnnTrainer(Trainer):
@@ -72,12 +54,11 @@ class KnnTrainer(Trainer):
             self.unlabelled_cache.clear()
         neighbors = self.get_unlabelled(
             ("test", subset.tobytes()),
-            lambda: _find_neighbors(
+            lambda: find_neighbors(
                 self.columns, self._test_columns, subset, min(self._max_neighbors, len(self.y)), False
             ),
         )
-        size = min(params["nodes"], len(self.y))
-        shares = _compute_vote_shares(neighbors, self.y, self.weights.integers, size)
+        shares = _compute_vote_shares(neighbors[: params["nodes"]], self.y, self.weights.integers)
         return self.fit_subset(params, subset), shares
 
     def _count_all_sizes(self, subset: np.ndarray) -> np.ndarray:
@@ -85,7 +66,7 @@ class KnnTrainer(Trainer):
         if (counts := self._counts.get(key)) is None:
             if (neighbors := self.unlabelled_cache.get(key)) is None:
                 size = min(self._max_neighbors, len(self.y) - 1)
-                neighbors = _find_neighbors(self.columns, self.columns, subset, size, True)
+                neighbors = find_neighbors(self.columns, self.columns, subset, size, True)
                 if self.reuse_unlabelled:
                     self.cache_unlabelled(key, neighbors)
             counts = _count_correct_votes(neighbors, self.y, self.weights.integers, self._max_neighbors)
@@ -94,63 +75,21 @@ class KnnTrainer(Trainer):
 
 
 @compile_inline
-def _insert_keys(nearest: np.ndarray, size: int, keys: np.ndarray) -> None:
-    """Merge a tile of keys into the ascending lists `nearest[:size]`, one list a lane."""
-    first, second, third, fourth = split_tile(keys)
-    if is_any_less(minimum(minimum(first, second), minimum(third, fourth)), load(nearest, size - 1, 0)):
-        for rank in range(size):
-            key = load(nearest, rank, 0)
-            key, first = minimum(key, first), maximum(key, first)
-            key, second = minimum(key, second), maximum(key, second)
-            key, third = minimum(key, third), maximum(key, third)
-            key, fourth = minimum(key, fourth), maximum(key, fourth)
-            store(nearest, rank, 0, key)
-
-
-@compile_kernel
-def _find_neighbors(
-    columns: np.ndarray, query_columns: np.ndarray, subset: np.ndarray, n_neighbors: int, skip_self: bool
-) -> np.ndarray:
-    """Return the nearest training rows (n_queries, n_neighbors), nearest first.
-
-    Distances that agree to nine digits are equal, and then the earlier row is nearer.
-    """
-    size, n_rows, n_queries = len(subset), columns.shape[1], query_columns.shape[1]
-    points = np.empty((n_rows + TILE, size))
-    for j in range(len(points)):
-        for d in range(size):
-            points[j, d] = columns[subset[d], j] if j < n_rows else _PADDING_COORDINATE
-    queries = allocate_buffer(size + 1, n_queries, np.float64)
-    gather_inputs(query_columns, subset, queries)
-    lane_count = get_lane_count(queries)
-    list_size = n_neighbors + skip_self
-    nearest = allocate_buffer(list_size, lane_count, np.float64)
-    nearest_bits = nearest.view(np.int64)
-    neighbors = np.empty((n_queries, n_neighbors), np.int32)
-
-    for n in range(0, n_queries, lane_count):
-        for rank in range(list_size):
-            store(nearest, rank, 0, fill(nearest, np.inf, 1))
-        for j in range(0, n_rows, TILE):
-            keys = pack_indices(measure_tile(points, queries, size, j, n, TILE), j)
-            _insert_keys(nearest, min(list_size, j + TILE), keys)
-        for lane in range(min(lane_count, n_queries - n)):
-            offset = 0
-            for rank in range(n_neighbors):
-                if skip_self and nearest_bits[rank, lane] % 2**INDEX_BITS == n + lane:
-                    offset = 1
-                neighbors[n + lane, rank] = min(nearest_bits[rank + offset, lane] % 2**INDEX_BITS, n_rows - 1)
-    return neighbors
-
-
-@compile_inline
-def _add_vote(votes: np.ndarray, vote_weights: np.ndarray, c: int, rank: int, winner: int) -> int:
-    """Add the vote of the neighbour at `rank`, and return the leading class.
+def _add_votes(votes: np.ndarray, labels: np.ndarray, vote_weights: np.ndarray, rank: int) -> None:
+    """Add to `votes` (n_classes, n_queries) the `labels` of each query's neighbour at `rank`.
 
     A class's first vote also sets its low bits, so that a tie goes to the class of the nearest neighbour.
     """
-    votes[c] = max(votes[c], 2**_RANK_BITS - 1 - rank) + (vote_weights[c] << _RANK_BITS)
-    return c if votes[c] > votes[winner] else winner
+    for c in range(len(vote_weights)):
+        vote, tie_breaker = vote_weights[c] << _RANK_BITS, 2**_RANK_BITS - 1 - rank
+        for n in range(len(labels)):
+            votes[c, n] = max(votes[c, n], tie_breaker * (labels[n] == c)) + vote * (labels[n] == c)
+
+
+@compile_inline
+def _gather_labels(neighbors: np.ndarray, rank: int, y: np.ndarray, labels: np.ndarray) -> None:
+    for n in range(len(labels)):
+        labels[n] = y[neighbors[rank, n]]
 
 
 @compile_kernel
@@ -158,34 +97,42 @@ def _count_correct_votes(
     neighbors: np.ndarray, y: np.ndarray, vote_weights: np.ndarray, max_size: int
 ) -> np.ndarray:
     """Return the correct training rows (max_size, n_classes) for k = 1 … max_size."""
-    counts = np.zeros((max_size, len(vote_weights)), np.int32)
-    votes = np.empty(len(vote_weights), np.int64)
-    for n in range(len(y)):
-        for c in range(len(votes)):
-            votes[c] = 0
-        winner = 0
-        for rank in range(max_size):
-            if rank < neighbors.shape[1]:
-                winner = _add_vote(votes, vote_weights, y[neighbors[n, rank]], rank, winner)
-            counts[rank, y[n]] += winner == y[n]
+    n_rows, n_classes = len(y), len(vote_weights)
+    counts = np.zeros((max_size, n_classes), np.int32)
+    votes = np.zeros((n_classes, n_rows), np.int64)
+    labels, highest = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64)
+    for rank in range(max_size):
+        if rank < len(neighbors):
+            _gather_labels(neighbors, rank, y, labels)
+            _add_votes(votes, labels, vote_weights, rank)
+        for c in range(n_classes):
+            for n in range(n_rows):
+                highest[n] = max(highest[n], votes[c, n])
+        for c in range(n_classes):
+            count = 0
+            for n in range(n_rows):
+                count += (y[n] == c) & (votes[c, n] == highest[n])
+            counts[rank, c] = count
     return counts
 
 
 @compile_kernel
-def _compute_vote_shares(
-    neighbors: np.ndarray, y: np.ndarray, vote_weights: np.ndarray, size: int
-) -> np.ndarray:
+def _compute_vote_shares(neighbors: np.ndarray, y: np.ndarray, vote_weights: np.ndarray) -> np.ndarray:
     """Return the weighted vote shares (n_queries, n_classes); a tiny margin marks the winner of a tie."""
-    votes = np.zeros((len(neighbors), len(vote_weights)), np.int64)
-    shares = np.empty(votes.shape)
-    for n in range(len(neighbors)):
+    n_queries, n_classes = neighbors.shape[1], len(vote_weights)
+    votes, labels = np.zeros((n_classes, n_queries), np.int64), np.zeros(n_queries, np.int64)
+    for rank in range(len(neighbors)):
+        _gather_labels(neighbors, rank, y, labels)
+        _add_votes(votes, labels, vote_weights, rank)
+    shares = np.empty((n_queries, n_classes))
+    for n in range(n_queries):
         winner, total = 0, 0
-        for rank in range(size):
-            winner = _add_vote(votes[n], vote_weights, y[neighbors[n, rank]], rank, winner)
-            total += vote_weights[y[neighbors[n, rank]]]
-        for c in range(len(vote_weights)):
-            shares[n, c] = (votes[n, c] >> _RANK_BITS) / total
-        for c in range(len(vote_weights)):
+        for c in range(n_classes):
+            winner = c if votes[c, n] > votes[winner, n] else winner
+            total += votes[c, n] >> _RANK_BITS
+        for c in range(n_classes):
+            shares[n, c] = (votes[c, n] >> _RANK_BITS) / total
+        for c in range(n_classes):
             if c != winner and shares[n, c] >= shares[n, winner]:
                 shares[n, c] -= _TIE_MARGIN
                 shares[n, winner] += _TIE_MARGIN

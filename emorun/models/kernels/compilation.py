@@ -10,10 +10,14 @@ from typing import Any
 
 import numba
 from filelock import FileLock
+from llvmlite import binding as llvm
 from numba.core import event
 from platformdirs import user_cache_path
 
 from emorun.files import compute_source_digest
+
+# Kernel loops are short and already tiled: unrolling them slows the code and doubles the compile time.
+llvm.set_option("emorun", "-unroll-runtime=false")
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 

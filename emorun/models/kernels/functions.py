@@ -51,5 +51,9 @@ def log2(x: Any) -> Any:
 
 @compile_inline
 def tanh(x: Any) -> Any:
-    """tanh x in float32, with an absolute error of 2e-7."""
-    return 1.0 - 2.0 / (exp2(minimum(x * (2 * LOG2_E), 60.0)) + 1.0)
+    """tanh x in float32, by a minimax rational function with a relative error of 1e-6."""
+    clipped = maximum(minimum(x, 7.0), -7.0)
+    square = clipped * clipped
+    numerator = ((4.023173745e-06 * square + 0.002299696807) * square + 0.123301315) * square + 1.0
+    denominator = ((0.0001446583903 * square + 0.02118405162) * square + 0.4566294099) * square + 1.0
+    return clipped * numerator / denominator

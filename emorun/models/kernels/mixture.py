@@ -1,6 +1,6 @@
 """Centres of a spherical Gaussian mixture: k-means, then expectation maximisation, in float32."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class _Mixture(NamedTuple):
     inputs: np.ndarray  # X, then the row of ones
     distances: np.ndarray  # squared, from each centre to each row
     responsibilities: np.ndarray
+    normalizers: np.ndarray  # one value for each row
     centers: np.ndarray
     moments: np.ndarray  # Σ r x, then Σ r
     statistics: np.ndarray
@@ -56,9 +57,19 @@ def _assign_nearest(mixture: _Mixture) -> None:
 
 
 @compile_inline
+def _compute_log_density(mixture: _Mixture, j: int, n: int) -> Any:
+    offset, precision = mixture.statistics[_OFFSET, j], mixture.statistics[_PRECISION, j]
+    return offset - precision * load(mixture.distances, j, n)
+
+
+@compile_inline
 def _assign_posteriors(mixture: _Mixture) -> None:
     """The E step, normalised in log space."""
-    statistics, responsibilities = mixture.statistics, mixture.responsibilities
+    statistics, responsibilities, normalizers = (
+        mixture.statistics,
+        mixture.responsibilities,
+        mixture.normalizers,
+    )
     for j in range(0, mixture.n_components, _LANES):
         variance = load(statistics, _VARIANCE, j)
         log_size = log2(maximum(load(statistics, _SIZE, j), _MIN_SIZE))
@@ -67,15 +78,18 @@ def _assign_posteriors(mixture: _Mixture) -> None:
     for n in range(0, mixture.n_rows, _LANES):
         highest = fill(statistics, -np.inf, 1)
         for j in range(mixture.n_components):
-            log_density = statistics[_OFFSET, j] - statistics[_PRECISION, j] * load(mixture.distances, j, n)
-            store(responsibilities, j, n, log_density)
-            highest = maximum(highest, log_density)
-        total = fill(statistics, 0.0, 1)
+            highest = maximum(highest, _compute_log_density(mixture, j, n))
+        store(normalizers, 0, n, highest)
+    # Each pass has its own loop over the rows, so that the processor can overlap its iterations.
+    for n in range(0, mixture.n_rows, _LANES):
+        highest, total = load(normalizers, 0, n), fill(statistics, 0.0, 1)
         for j in range(mixture.n_components):
-            density = exp2(load(responsibilities, j, n) - highest)
+            density = exp2(_compute_log_density(mixture, j, n) - highest)
             store(responsibilities, j, n, density)
             total += density
-        scale = load(mixture.inputs, mixture.n_inputs, n) / total
+        store(normalizers, 0, n, load(mixture.inputs, mixture.n_inputs, n) / total)
+    for n in range(0, mixture.n_rows, _LANES):
+        scale = load(normalizers, 0, n)
         for j in range(mixture.n_components):
             store(responsibilities, j, n, load(responsibilities, j, n) * scale)
 
@@ -160,6 +174,7 @@ def fit_centers(
         allocate_buffer(size + 1, n_rows, np.float32),
         allocate_buffer(n_components, n_rows, np.float32),
         allocate_buffer(n_components, n_rows, np.float32),
+        allocate_buffer(np.int64(1), n_rows, np.float32),
         allocate_buffer(n_components, size + 1, np.float32),
         allocate_buffer(n_components, size + 1, np.float32),
         allocate_buffer(np.int64(_N_STATISTICS), n_components, np.float32),

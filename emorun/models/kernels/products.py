@@ -50,16 +50,27 @@ compute_distances = _define_product(measure_tile)  # out[j, n] = Σ_d (inputs[d,
 
 
 @compile_inline
+def _store_inner_products(
+    left: np.ndarray, right: np.ndarray, out: np.ndarray, i: int, j: int, n_rows: int, height: int
+) -> None:
+    """Fill `height` columns of `out` from `j` on, in rows `i` and `i + 1`."""
+    first = second = fill(left, 0.0, height)
+    for n in range(0, n_rows, get_lane_count(left)):
+        tile = load_tile(right, j, n, height)
+        first += load(left, i, n) * tile
+        second += load(left, i + 1, n) * tile
+    store_sums(out, i, j, first)
+    store_sums(out, i + 1, j, second)
+
+
+@compile_inline
 def compute_inner_products(
     left: np.ndarray, right: np.ndarray, out: np.ndarray, n_left: int, n_right: int, n_rows: int
 ) -> None:
-    """out[i, j] = Σ_n left[i, n] · right[j, n], including the padding up to whole tiles."""
-    for i in range(0, n_left, PAIR):
-        for j in range(0, n_right, TILE):
-            first = second = fill(left, 0.0, TILE)
-            for n in range(0, n_rows, get_lane_count(left)):
-                tile = load_tile(right, j, n, TILE)
-                first += load(left, i, n) * tile
-                second += load(left, i + 1, n) * tile
-            store_sums(out, i, j, first)
-            store_sums(out, i + 1, j, second)
+    """out[i, j] = Σ_n left[i, n] · right[j, n]. An odd size includes one row of padding."""
+    for j in range(0, n_right, TILE):
+        for i in range(0, n_left, PAIR):
+            if n_right - j > PAIR:
+                _store_inner_products(left, right, out, i, j, n_rows, TILE)
+            else:
+                _store_inner_products(left, right, out, i, j, n_rows, PAIR)

@@ -12,7 +12,7 @@ _MAX_CONDITION = 1e9
 
 @compile_loop
 def _eliminate_rows(matrix: np.ndarray, inverse: np.ndarray, size: int) -> bool:
-    """Reduce [matrix | identity] to [Lᵀ | L⁻¹], where matrix = L Lᵀ. Return whether it is positive definite."""
+    """Reduce [L Lᵀ | identity] to [Lᵀ | L⁻¹]. Return whether `matrix` is positive definite."""
     lane_count = get_lane_count(matrix)
     for k in range(size):
         if not matrix[k, k] > 0:
