@@ -44,4 +44,4 @@ def report_target(
         verdict = f"target >= {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
     if at_most is not None:
         verdict = f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
-    print(f"{name:<66} {value:>10.2f} {unit:<4} {verdict}".rstrip(), flush=True)
+    print(f"{name:<72} {value:>10.2f} {unit:<4} {verdict}".rstrip(), flush=True)
