@@ -1,17 +1,70 @@
 """Writes report.html, methods.md and figures/*.svg."""
 
-from jinja2 import Environment, PackageLoader
+import re
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from emorun.output.directory import OutputDirectory
-from emorun.output.document import Figure, Report
+from emorun.output.document import Figure, Heading, Report, TextTable
+
+_NUMBER_PATTERN = re.compile(r"[\d\s.,±%*†/<×–−+-]*")
+# Characters that start markup in CommonMark, GitHub's Markdown or Pandoc's. `a_b` and `p < 0.05` do not.
+_MARKDOWN_PATTERN = re.compile(r"[\\`*\[\]$~^|@]|<(?! )|&(?! )|(?<![^\W_])_|_(?![^\W_])")
 
 
 def write_report(directory: OutputDirectory, report: Report, prefix: str) -> None:
+    """Write the files of `report`, with `prefix` before each name."""
     for block in report.blocks:
         if isinstance(block, Figure):
             directory.write_text(f"{prefix}figures/{block.name}.svg", block.svg)
-    directory.write_text(f"{prefix}methods.md", "\n\n".join([*report.methods, *report.references]) + "\n")
-    environment = Environment(loader=PackageLoader("emorun.output"), autoescape=True)
-    blocks = [(type(block).__name__, block) for block in report.blocks]
-    page = environment.get_template("report.html.j2").render(report=report, blocks=blocks)
-    directory.write_text(f"{prefix}report.html", page)
+    directory.write_text(f"{prefix}methods.md", render_methods(report))
+    directory.write_text(f"{prefix}report.html", render_page(report))
+
+
+def render_methods(report: Report) -> str:
+    paragraphs, references = (
+        list(map(_escape_markdown, texts)) for texts in (report.methods, report.references)
+    )
+    return "\n\n".join(["# Methods", *paragraphs, "## References", *references]) + "\n"
+
+
+def render_page(report: Report) -> str:
+    environment = Environment(
+        loader=PackageLoader("emorun.output"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return environment.get_template("report.html.j2").render(
+        report=report,
+        blocks=[(type(block).__name__, block) for block in report.blocks],
+        headings=[block.text for block in report.blocks if isinstance(block, Heading)],
+        list_column_classes=_list_column_classes,
+        get_svg_width=_get_svg_width,
+        inline_svg=Markup,  # matplotlib has escaped the text
+    )
+
+
+def _escape_markdown(text: str) -> str:
+    return _MARKDOWN_PATTERN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _list_column_classes(table: TextTable) -> list[str]:
+    """Return the CSS class of each column: numbers align right, and only long text wraps."""
+
+    def classify_column(cells: Sequence[str]) -> str:
+        length = max(map(len, cells), default=0)
+        if length <= 30 and all(map(_NUMBER_PATTERN.fullmatch, cells)):
+            return "number"
+        return "long" if length > 24 else "short"
+
+    return [classify_column([row[index] for row in table.rows]) for index in range(len(table.header))]
+
+
+def _get_svg_width(figure: Figure) -> float:
+    """Return the width in points."""
+    return float(figure.svg.partition('width="')[2].partition("pt")[0])

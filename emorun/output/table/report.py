@@ -1,11 +1,219 @@
 """The report of a table experiment."""
 
-from emorun.output.document import Report
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from emorun.config.table import BEST
+from emorun.errors import format_names
+from emorun.output.document import Block, Report, TextTable, format_percent
 from emorun.output.metadata import RunInfo
-from emorun.output.table.summary import build_summary, format_finding
-from emorun.output.writer import Tables
+from emorun.output.references import list_references
+from emorun.output.report_blocks import (
+    Caveat,
+    Link,
+    build_exclusion_table,
+    build_provenance,
+    format_class_counts,
+    format_count,
+    format_title,
+    join_sections,
+    make_facts,
+    make_table,
+)
+from emorun.output.table.figures import draw_figures
+from emorun.output.table.finding import (
+    SCHEME_SCOPES,
+    TEST_NAMES,
+    format_p_value,
+    format_score_name,
+    join_primary_tests,
+    select_headline,
+)
+from emorun.output.table.grid_tables import (
+    BIAS_NOTE,
+    build_comparison_table,
+    build_selection_tables,
+    build_subset_tables,
+    format_decimal,
+    format_score,
+)
+from emorun.output.table.key_rows import drop_redundant_rows, select_key_rows
+from emorun.output.table.methods import build_methods, format_folds, format_sample
+from emorun.output.table.summary import (
+    build_complete_case_table,
+    build_study_table,
+    format_finding,
+    list_caveats,
+)
+from emorun.output.writer import COMPLETE_CASE_PREFIX, Tables
 from emorun.results import TableResults
+
+_MAX_LISTED_FEATURES = 60
+_MAX_EXPANDED_ROWS = 8
 
 
 def build_report(results: TableResults, tables: Tables, info: RunInfo) -> Report:
-    return Report(info.name, format_finding(results, tables), build_summary(results, tables), [], [])
+    figures = draw_figures(results, tables)
+    blocks = join_sections(
+        {
+            "Design": _build_design(results),
+            "Assumptions and limits": [Caveat(sentence) for sentence in list_caveats(results, tables)],
+            "Scores": [
+                _build_best_table(results, tables),
+                figures["scores"],
+                _build_key_table(results, tables),
+                build_comparison_table(results, tables),
+                _build_failure_table(tables),
+                figures.get("permutations"),
+                figures.get("nodes"),
+            ],
+            "Classes and subjects": [
+                figures["confusion_matrix"],
+                _build_class_table(tables),
+                figures["per_subject"],
+            ],
+            "Features": [
+                figures.get("selection_frequency"),
+                *build_selection_tables(results, tables),
+                *build_subset_tables(results, tables),
+                build_study_table(results, tables),
+            ],
+            "Complete cases": _build_complete_case(results),
+            "Provenance": build_provenance(results.config, info),
+        }
+    )
+    methods = build_methods(results, tables, info)
+    title = format_title(info, results.dataset.is_synthetic)
+    return Report(title, format_finding(results, tables), blocks, methods, list_references(methods))
+
+
+def _build_design(results: TableResults) -> list[Block]:
+    config, dataset = results.config, results.dataset
+    features = dataset.feature_names
+    candidates = format_count(len(results.schemes[0].outer.candidates), "candidate")
+    facts = {
+        "Data": f"{'Synthetic' if dataset.is_synthetic else dataset.source}: {format_sample(dataset)}",
+        "Classes": format_class_counts(dataset.class_names, np.bincount(dataset.y).tolist()),
+        f"Features ({len(features):,})": format_names(features, _MAX_LISTED_FEATURES),
+        "Preparation": " ".join(dataset.notes),
+        "Models": f"{format_names(config.models)} ({candidates})",
+        "Selection": format_names([*config.feature_selection, *config.feature_subsets]),
+        "Schemes": "\n".join(f"{item.name}: {format_folds(results, item)}" for item in results.schemes),
+    }
+    return [make_facts(facts), build_exclusion_table(dataset.exclusions)]
+
+
+def _build_best_table(results: TableResults, tables: Tables) -> TextTable:
+    """Return the `best` rows, from the most general scheme to the least."""
+    table = drop_redundant_rows(join_primary_tests(tables), results, keep_best=True)
+    rows = list(table[table["model"] == BEST].itertuples())
+    rows.sort(key=lambda row: (list(SCHEME_SCOPES).index(row.cv), row.tuning != "nested"))
+    has_tuning = len(results.schemes[0].outer.candidates) > 1
+    labels = [
+        [
+            *([row.cv, SCHEME_SCOPES[row.cv]] if index == 0 or rows[index - 1].cv != row.cv else ["", ""]),
+            *[row.tuning] * has_tuning,
+        ]
+        for index, row in enumerate(rows)
+    ]
+    caption = f"{format_score_name(results).capitalize()} (%) of the whole procedure"
+    return _make_score_table(
+        results, caption, ["scheme", "holds for", *["tuning"] * has_tuning], labels, rows
+    )
+
+
+def _build_key_table(results: TableResults, tables: Tables) -> TextTable | None:
+    if len(results.schemes[0].outer.candidates) == 1:
+        return None
+    rows = list(drop_redundant_rows(join_primary_tests(tables), results).itertuples())
+    labels = [[row.cv, row.tuning, _format_candidate(row), format_decimal(row.n_features, 1)] for row in rows]
+    caption = (
+        f"{format_score_name(results).capitalize()} (%) of every model, with its most frequent candidate"
+    )
+    header = ["scheme", "tuning", "model and selection", "features"]
+    return _make_score_table(results, caption, header, labels, rows, is_collapsed=True)
+
+
+def _make_score_table(
+    results: TableResults,
+    caption: str,
+    header: Sequence[str],
+    labels: Sequence[Sequence[str]],
+    rows: Sequence[Any],
+    is_collapsed: bool = False,
+) -> TextTable:
+    """Return `labels` followed by the score, interval and p-value of each of `rows`."""
+    has_null = bool(results.null_scores)
+    cells = [
+        [
+            *label,
+            format_score(row.score, row),
+            "–"
+            if math.isnan(row.ci_lower)
+            else f"{format_percent(row.ci_lower)}–{format_percent(row.ci_upper)}",
+            *[format_percent(row.null_score)] * has_null,
+            format_p_value(row.p_value),
+        ]
+        for label, row in zip(labels, rows, strict=True)
+    ]
+    test_name = TEST_NAMES["permutation" if has_null else "corrected-t"]
+    notes = [
+        f"Chance is {format_percent(rows[0].chance_score)}%. p: one-sided {test_name}."
+        + " null_score: the mean on permuted labels." * has_null,
+        BIAS_NOTE * any(row.selection_bias for row in rows),
+        "Every score is optimistic: reactivity depends on the label." * bool(results.dataset.label_dependent),
+    ]
+    header = [*header, "score", "95% CI", *["null_score"] * has_null, "p"]
+    return make_table(caption, header, cells, notes, file_name="accuracy.csv", is_collapsed=is_collapsed)
+
+
+def _format_candidate(row: Any) -> str:
+    if math.isnan(row.score):
+        return f"{row.model} {row.feature_selection} (failed)"
+    return f"{BEST}: {row.selected_candidate}" if row.model == BEST else row.selected_candidate
+
+
+def _build_class_table(tables: Tables) -> TextTable:
+    headline = select_headline(tables)
+    table = select_key_rows(tables["per_class"], headline)
+    rows = [
+        [name, f"{support:,}", *(format_score(value, headline) for value in values)]
+        for name, support, *values in table[["class", "support", "recall", "precision", "f1"]].to_numpy()
+    ]
+    return make_table(
+        f"Scores (%) of each class, {headline.cv}",
+        ["class", "n", "recall", "precision", "F1"],
+        rows,
+        [BIAS_NOTE * headline.selection_bias],
+        file_name="per_class.csv",
+        is_collapsed=len(rows) > _MAX_EXPANDED_ROWS,
+    )
+
+
+def _build_failure_table(tables: Tables) -> TextTable | None:
+    rows = [
+        [
+            row.cv,
+            row.candidate,
+            row.status,
+            f"{row.n_folds_affected} of {row.n_folds} {row.stage}",
+            row.message,
+        ]
+        for row in tables["failures"].sort_values("status", kind="stable").itertuples()
+    ]
+    if not rows:
+        return None
+    header = ["scheme", "candidate", "status", "folds", "message"]
+    caption = "Candidates that failed or gave a warning"
+    return make_table(caption, header, rows, file_name="failures.csv", is_collapsed=True)
+
+
+def _build_complete_case(results: TableResults) -> list[Block | None]:
+    if results.complete_case is None:
+        return []
+    subjects = format_count(len(results.complete_case.dataset.subject_names), "subject")
+    link = Link(f"Report on the {subjects} without missing values", f"{COMPLETE_CASE_PREFIX}report.html")
+    return [build_complete_case_table(results), link]

@@ -1,0 +1,291 @@
+"""The methods section of a table experiment. Each sentence follows from the run's settings and results."""
+
+import json
+
+import numpy as np
+
+from emorun.config.table import DEFAULT_NODES, KERNEL_MODELS, NAMED_ESTIMATORS, SchemeSettings
+from emorun.dataset import Dataset
+from emorun.errors import format_names
+from emorun.output.document import format_percent
+from emorun.output.metadata import RunInfo
+from emorun.output.references import describe_software
+from emorun.output.report_blocks import format_class_counts, format_count, format_range, join_words
+from emorun.output.table.caveats import describe_skipped_subsets
+from emorun.output.table.finding import select_headline
+from emorun.output.table.key_rows import list_searches
+from emorun.output.writer import Tables
+from emorun.results import SchemeResults, TableResults
+from emorun.statistics.permutation import make_permutation_design
+
+_MAX_LISTED_VALUES = 10
+_MODEL_NAMES = {
+    "lda": "linear discriminant analysis",
+    "qda": "quadratic discriminant analysis",
+    "knn": "k-nearest neighbours (k = {})",
+    "mlp": "a multilayer perceptron trained by scaled conjugate gradient ({} hidden units; Møller, 1993; "
+    "Nabney, 2004)",
+    "rbfn": "a radial basis function network ({} basis functions; Nabney, 2004)",
+    "svm": "a support vector machine",
+    "logistic": "logistic regression",
+    "random-forest": "a random forest",
+    "shrinkage-lda": "linear discriminant analysis with shrinkage",
+}
+_SEARCH_NAMES = {
+    "sfs": "sequential forward selection",
+    "sbs": "sequential backward selection",
+    "sffs": "sequential floating forward selection (Pudil et al., 1994)",
+    "sbfs": "sequential floating backward selection (Pudil et al., 1994)",
+}
+
+
+def build_methods(results: TableResults, tables: Tables, info: RunInfo) -> list[str]:
+    """Return three paragraphs: data, classification and statistics."""
+    config = results.config
+    has_kernels = any(model in KERNEL_MODELS for model in config.models)
+    has_external = any(model not in KERNEL_MODELS for model in config.models)
+    libraries = [*["numba"] * has_kernels, *["scikit-learn"] * has_external]
+    paragraphs = [
+        _describe_data(results),
+        [
+            *_describe_models(results),
+            *_describe_selection(results),
+            *_describe_validation(results),
+            *_describe_tuning(results),
+            *_describe_failures(tables),
+        ],
+        [*_describe_statistics(results, tables), describe_software(info, libraries, config.seed)],
+    ]
+    return [" ".join(sentences) for sentences in paragraphs]
+
+
+def format_sample(dataset: Dataset) -> str:
+    """Return a phrase such as `240 trials from 30 subjects and 2 stimulus sets`."""
+    trials = format_count(int(dataset.trials.max()) + 1, "trial")
+    if dataset.trials.max() + 1 < len(dataset.y):
+        trials = f"{len(dataset.y):,} observations in {trials}"
+    sources = [format_count(len(dataset.subject_names), "subject")]
+    if count := len(dataset.stimulus_names):
+        is_single = dataset.has_one_label_per(dataset.stimuli)
+        sources.append(f"{count:,} stimuli" if is_single else format_count(count, "stimulus set"))
+    return f"{trials} from {join_words(sources)}"
+
+
+def format_folds(results: TableResults, scheme: SchemeResults) -> str:
+    """Return a phrase such as `5 folds of whole subjects, repeated 10 times`."""
+    dataset, repeats = results.dataset, scheme.outer.repeats
+    n_splits = (results.config.cv or {}).get(scheme.name, SchemeSettings()).n_splits  # type: ignore[call-overload]
+    count = int(np.count_nonzero(repeats == 0))
+    is_stratified = dataset.has_one_label_per(dataset.stimuli)
+    stimulus, stimuli = ("stimulus", "stimuli") if is_stratified else ("stimulus set", "stimulus sets")
+    if scheme.name == "subject-stimulus":
+        tested = "a group of subjects" if n_splits else "one subject"
+        tested += " on a class-stratified group of stimuli" if is_stratified else " on one stimulus set"
+        text = (
+            f"{count:,} folds, each testing {tested} and training only on other subjects and other {stimuli}"
+        )
+    else:
+        unit, units, codes = {
+            "leave-one-out": ("trial", "trials", dataset.trials),
+            "subject": ("subject", "subjects", dataset.subjects),
+            "stimulus": (stimulus, stimuli, dataset.stimuli),
+        }[scheme.name]
+        text = f"{count:,} folds, each leaving out "
+        if count == codes.max() + 1:
+            text += f"one {unit}"
+        else:
+            is_stratified = unit != "trial" and dataset.has_one_label_per(codes)
+            text += f"a {'class-stratified' if is_stratified else 'random'} group of {units}"
+    return f"{text}, repeated {repeats.max() + 1} times" if repeats.max() else text
+
+
+def _describe_data(results: TableResults) -> list[str]:
+    dataset, names = results.dataset, results.dataset.feature_names
+    classes = format_class_counts(dataset.class_names, np.bincount(dataset.y).tolist())
+    sentences = [
+        f"The data {'were synthetic and ' * dataset.is_synthetic}comprised {format_sample(dataset)}, in "
+        f"{dataset.n_classes} classes: {classes}.",
+        f"{'There were' if len(names) > 1 else 'There was'} {format_count(len(names), 'feature')} "
+        f"({format_names(names)}).",
+    ]
+    if columns := [item.name for item in dataset.exclusions if item.kind == "column"]:
+        sentences.append(f"Further variables were not used as features ({format_names(columns)}).")
+    sentences += dataset.notes
+    if missing_count := np.count_nonzero(np.isnan(dataset.X)):
+        sentences.append(
+            f"Missing feature values ({missing_count:,} of {dataset.X.size:,}) were replaced by the feature's "
+            "mean in the training data of each fold."
+        )
+    if results.complete_case:
+        subjects = format_count(len(results.complete_case.dataset.subject_names), "subject")
+        sentences.append(f"The analysis was repeated on the {subjects} without missing values.")
+    return sentences
+
+
+def _describe_models(results: TableResults) -> list[str]:
+    models = [_describe_model(results, model) for model in list(results.config.models)[:_MAX_LISTED_VALUES]]
+    if remainder := len(results.config.models) - len(models):
+        models.append(format_count(remainder, "further model"))
+    return [
+        f"The {'classifiers were' if len(models) > 1 else 'classifier was'} {join_words(models)}.",
+        "Features were standardised with the means and standard deviations of each fold's training data.",
+    ]
+
+
+def _describe_model(results: TableResults, model: str) -> str:
+    settings = results.config.models[model]
+    if model in DEFAULT_NODES:
+        candidates = results.schemes[0].outer.candidates
+        nodes = sorted({candidate.params["nodes"] for candidate in candidates if candidate.model == model})
+        is_contiguous = nodes[-1] - nodes[0] == len(nodes) - 1
+        return _MODEL_NAMES[model].format(format_range(nodes) if is_contiguous else _format_values(nodes))
+    if model in KERNEL_MODELS:
+        return _MODEL_NAMES[model]
+    path = settings.estimator or NAMED_ESTIMATORS[model][0]
+    details = [path, *(f"{name} = {_format_values(values)}" for name, values in settings.param_grid.items())]
+    details += ["Pedregosa et al., 2011"] * path.startswith("sklearn.")
+    return f"{_MODEL_NAMES.get(model, model)} ({'; '.join(details)})"
+
+
+def _format_values(values: list) -> str:
+    texts = [value if isinstance(value, str) else json.dumps(value) for value in values]
+    return format_names(texts, _MAX_LISTED_VALUES)
+
+
+def _describe_selection(results: TableResults) -> list[str]:
+    config = results.config
+    sentences = []
+    if searches := list_searches(results):
+        criterion = (
+            "the score on the training data"
+            if config.selection_criterion == "train"
+            else f"the score in up to {config.n_inner_splits} inner folds of the training data"
+        )
+        bounds = [f"at least {config.min_features}"] * (config.min_features > 1)
+        bounds += [f"at most {config.max_features}"] * bool(config.max_features)
+        sentences.append(
+            f"Within each fold, {join_words(bounds)}{' ' * bool(bounds)}features were chosen by "
+            f"{join_words([f'{_SEARCH_NAMES[method]}' for method in searches])}, with {criterion} as the "
+            f"criterion{'; the full feature set was evaluated as well' * ('none' in config.feature_selection)}."
+        )
+    if config.feature_subsets:
+        sentences.append(
+            f"Predefined feature subsets were also evaluated ({format_names(config.feature_subsets)})."
+        )
+    return sentences
+
+
+def _describe_validation(results: TableResults) -> list[str]:
+    schemes = [f"{scheme.name} ({format_folds(results, scheme)})" for scheme in results.schemes]
+    sentences = [f"Performance was estimated by {join_words(schemes)} cross-validation."]
+    if len(schemes) > 1:
+        sentences = [
+            f"Performance was estimated under {len(schemes)} cross-validation schemes: {join_words(schemes)}."
+        ]
+    if results.dataset.trials.max() + 1 < len(results.dataset.y):
+        sentences.append("The observations of a trial were never divided between training and test data.")
+    return sentences
+
+
+def _describe_tuning(results: TableResults) -> list[str]:
+    config, candidates = results.config, results.schemes[0].outer.candidates
+    names = {(candidate.model, candidate.feature_selection) for candidate in candidates}
+    choices = {
+        "the classifier": len(config.models) > 1,
+        "the hyperparameters": len(candidates) > len(names),
+        "the feature selection": len(names) > len(config.models),
+    }
+    chosen = join_words([name for name, has_choice in choices.items() if has_choice])
+    sentences = [] if chosen else ["No hyperparameters were tuned."]
+    if chosen and "nested" in config.tuning:
+        sentences.append(
+            f"Nested cross-validation chose {chosen} from {len(candidates):,} candidates, on up to "
+            f"{config.n_inner_splits} inner folds of the training data"
+            + " (crossed with up to 2 groups of stimuli under the subject-stimulus scheme)"
+            * any(_has_crossed_inner_folds(results, scheme) for scheme in results.schemes)
+            + "."
+        )
+        if any(len(scheme.inner) < len(scheme.outer.folds) for scheme in results.schemes):
+            sentences.append(
+                "Outer folds shared this choice in groups, each tuned only on the data that all of its folds "
+                f"trained on (groups per scheme: {format_range([len(item.inner) for item in results.schemes])})."
+            )
+    if chosen and "non-nested" in config.tuning:
+        sentences.append(
+            f"{'For comparison, non' if 'nested' in config.tuning else 'Non'}-nested tuning chose {chosen} with "
+            "the highest validation score (Kolodyazhniy et al., 2011); those scores are optimistically biased."
+        )
+    if config.voted_subsets:
+        subsets = {
+            "majority": "the features that its best candidate selected in more than half of the folds",
+            "intersection": "the features that were selected in more than half of the folds for every classifier "
+            "and scheme",
+        }
+        sentences.append(
+            "In a second step, each classifier was evaluated again with "
+            + ", and with ".join(f"{subsets[name]} ({name})" for name in config.voted_subsets)
+            + "; such subsets depend on all validation data, so their scores are optimistically biased."
+        )
+        sentences += describe_skipped_subsets(results)
+    return sentences
+
+
+def _has_crossed_inner_folds(results: TableResults, scheme: SchemeResults) -> bool:
+    """Whether the training data of the outer folds can hold more than one stimulus of each class."""
+    dataset = results.dataset
+    stimuli_per_fold = dataset.n_classes if dataset.has_one_label_per(dataset.stimuli) else 1
+    return scheme.name == "subject-stimulus" and len(dataset.stimulus_names) > 2 * stimuli_per_fold
+
+
+def _describe_failures(tables: Tables) -> list[str]:
+    outcomes = {
+        "failed": "could not be fitted in some folds, and did not compete there",
+        "warned": "gave a numerical warning in some folds",
+    }
+    return [
+        f"Of the candidates, {rows['candidate'].nunique():,} {outcomes[str(status)]} "
+        f"({format_names(rows['model'].unique())}: {rows['message'].iloc[0].rstrip('.')})."
+        for status, rows in tables["failures"].groupby("status")
+    ]
+
+
+def _describe_statistics(results: TableResults, tables: Tables) -> list[str]:
+    config, dataset, headline = results.config, results.dataset, select_headline(tables)
+    chance = format_percent(headline.chance_score)
+    if config.scoring == "accuracy":
+        score = f"accuracy, pooled over folds; chance, the share of the largest class, was {chance}%"
+    else:
+        score = f"balanced accuracy (the mean recall of the classes), pooled over folds; chance was {chance}%"
+    sentences = [f"The score was {score}."]
+    if config.scoring != "accuracy" and np.ptp(np.bincount(dataset.y)):
+        sentences.append(
+            "In prediction, classes were weighted by their inverse frequency in the whole data set."
+        )
+    if len(dataset.subject_names) > 1:
+        sentences.append(
+            f"Two-sided 95% confidence intervals {'' if results.null_scores else 'and one-sided tests against chance '}"
+            "used the corrected resampled t-test, with subjects as the units (Nadeau & Bengio, 2003)."
+        )
+    if results.null_scores:
+        sentences.append(
+            f"For one-sided tests, the whole procedure was repeated on {config.permutation_count:,} "
+            f"permutations of the labels between {make_permutation_design(dataset).level} "
+            "(Phipson & Smyth, 2010)."
+        )
+    if dataset.label_dependent:
+        sentences.append(
+            "Because the features depend on the label, scores are optimistically biased and have to be "
+            f"compared with the mean on permuted labels ({format_percent(headline.null_score)}%), not with chance."
+        )
+    if len(tables["comparisons"]) and len(dataset.subject_names) > 1:
+        sentences.append(
+            "Models were compared by two-sided signed-rank tests over subjects (Wilcoxon, 1945), corrected for "
+            "multiple comparisons within each scheme and tuning procedure (Holm, 1979)."
+        )
+    if list_searches(results):
+        sentences.append(
+            "The stability of feature selection was measured across folds (Nogueira et al., 2018); "
+            "overlapping training sets inflate it."
+        )
+    sentences.append("All inference is conditional on the stimuli used.")
+    return sentences
