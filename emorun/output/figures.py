@@ -40,7 +40,7 @@ FONT_SIZE = 9
 LINE_HEIGHT = 0.18
 _MAX_LABEL_WIDTH = 1.7
 _MARGIN = 0.08
-_PANEL_GAP = 0.16
+_PANEL_GAP = 0.2
 _SWATCH_WIDTH = 0.26
 _MAX_ANNOTATED_CELLS = 400
 _LAYOUT_FONT = "DejaVu Sans"  # shipped with matplotlib, so that every machine gives the same layout
@@ -115,11 +115,12 @@ def make_numeric_axis(
     low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
     if low == high:
         low, high = max(low - 1, 0), min(high + 1, upper_bound)
+    padding = 0.05 * (high - low)
+    limits = low - padding, high + padding
     locator = MaxNLocator(max_intervals, steps=[1, 2, 2.5, 5, 10], integer=is_integer)
-    ticks = [tick for tick in map(float, locator.tick_values(low, high)) if 0 <= tick <= upper_bound]
-    low, high = min(low, ticks[0]), max(high, ticks[-1])
-    padding = 0.04 * (high - low)
-    return Axis(title, (low - padding, high + padding), ticks, [f"{tick:,.10g}" for tick in ticks])
+    ticks = [float(tick) for tick in locator.tick_values(low, high)]
+    ticks = [tick for tick in ticks if max(limits[0], 0) <= tick <= min(limits[1], upper_bound)]
+    return Axis(title, limits, ticks, [f"{tick:,.10g}" for tick in ticks])
 
 
 def make_percent_axis(title: str, percentages: Any, max_intervals: int = 5) -> Axis:
@@ -231,7 +232,7 @@ class Chart:
         for x, line, label, style in entries:
             y = _MARGIN + (line + 0.5) * LINE_HEIGHT
             points = [self._to_fractions(x + share * _SWATCH_WIDTH, y) for share in (0, 0.4, 0.8)]
-            self._figure.add_artist(Line2D(*np.transpose(points), **(style | {"markevery": [1]})))
+            self._figure.add_artist(Line2D(*np.transpose(points), markevery=[1], **style))
             self._add_text(x + _SWATCH_WIDTH, y, label)
 
     def _add_text(self, x: float, y: float, text: str, **options: Any) -> None:
@@ -276,9 +277,9 @@ def draw_heatmap(x_axis: Axis, y_axis: Axis, percentages: np.ndarray, notes: Seq
     edges = [np.arange(count + 1) - 0.5 for count in (n_columns, n_rows)]
     panel.pcolormesh(*edges, percentages, cmap=colormap, vmin=0, vmax=100, edgecolors="white", linewidth=0.5)
     panel.spines[:].set_visible(False)
-    for row, column in np.argwhere((percentages > 0) & is_annotated):
+    for row, column in np.ndindex(percentages.shape) if is_annotated else ():
         value = percentages[row, column]
-        text, color = "<1" if value < 0.5 else f"{value:.0f}", "white" if value > 65 else BLACK
+        text, color = "<1" if 0 < value <= 0.5 else f"{value:.0f}", "white" if value > 65 else BLACK
         panel.text(column, row, text, color=color, ha="center", va="center_baseline")
     return chart
 

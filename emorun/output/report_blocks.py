@@ -123,7 +123,7 @@ def count_exclusions(exclusions: Sequence[Exclusion], kinds: Sequence[str]) -> l
 
 
 def build_provenance(config: BaseModel, info: RunInfo) -> list[Block]:
-    """Return the versions and the resolved config. Reports are shared, so the data's directory is left out."""
+    """Return the versions and the resolved config, without the data's directory: reports get shared."""
     settings = config.model_dump(mode="json", exclude_none=True)
     for section in settings.keys() & {"data", "audio"}:
         settings[section]["path"] = PurePath(settings[section]["path"]).name

@@ -101,7 +101,7 @@ def _draw_scores(source: _Source) -> Figure | None:
     columns = ["score", "ci_lower", "ci_upper", "chance_score", *["null_score"] * has_null]
     schemes = list(dict.fromkeys(table["cv"]))
     chart = Chart(
-        make_percent_axis(source.score_name, 100 * table[columns].to_numpy(), 5 if len(schemes) < 3 else 4),
+        make_percent_axis(source.score_name, 100 * table[columns].to_numpy(), 5),
         make_category_axis("", [format_key_name(*name) for name in names]),
         (max(3.4 / len(schemes), 1.15), max(len(names) * (0.15 + 0.05 * len(biases)), 0.5)),
         titles=schemes,
@@ -112,9 +112,10 @@ def _draw_scores(source: _Source) -> Figure | None:
         if len(names) > 1 and names[0][0] == BEST:
             panel.axhspan(-0.5, 0.5, color=LIGHT_GREY, alpha=0.6, linewidth=0, zorder=0)
         plot_segments(panel, source.chance, -0.5, source.chance, len(names) - 0.5, REFERENCE_STYLE)
-        for index, bias in enumerate(biases):
+        for bias in biases:
             rows = select_rows(table, cv=scheme, selection_bias=bias)
-            y, style = rows["y"] + 0.36 * (index - (len(biases) - 1) / 2), _POINT_STYLES[bias]
+            is_paired = select_rows(table, cv=scheme)["y"].duplicated(keep=False)[rows.index]
+            y, style = rows["y"] + (0.18 if bias else -0.18) * is_paired, _POINT_STYLES[bias]
             plot_segments(panel, 100 * rows["ci_lower"], y, 100 * rows["ci_upper"], y, style)
             plot_line(panel, 100 * rows["score"], y, style | {"linestyle": ""})
             if has_null:
@@ -143,7 +144,7 @@ def _draw_nodes(source: _Source) -> Figure | None:
     cells = [(model, scheme) for model in models for scheme in schemes]
     n_columns = len(schemes) if len(schemes) > 1 else len(models)
     chart = Chart(
-        make_numeric_axis("Nodes", table["param_nodes"].to_numpy(float), 4, is_integer=True),
+        make_numeric_axis("Nodes", table["param_nodes"].to_numpy(float), 5, is_integer=True),
         make_percent_axis(source.score_name, [*100 * table[column], source.chance], 4),
         (max(3.4 / n_columns, 1.35), 1.15 if len(cells) > n_columns else 1.7),
         titles=[f"{model}, {scheme}" for model, scheme in cells],
@@ -185,7 +186,7 @@ def _draw_selection_frequency(source: _Source) -> Figure | None:
         frequencies[order],
         source.list_notes(headline.selection_bias),
     )
-    caption = f"Selection frequency of each feature for {source.headline_scope}. An empty cell is zero."
+    caption = f"Selection frequency of each feature for {source.headline_scope}."
     if len(order) < len(feature_names) or len(names) < len(keys):
         caption += (
             f" The {len(order)} most frequent of {len(feature_names):,} features, in {len(names)} of "

@@ -124,7 +124,6 @@ def _build_selection_table(
     marks = np.array([is_frequent[indices[row.model, row.feature_selection]] for row in rows]).T
     shown = np.sort(np.argsort(-marks.sum(axis=1), kind="stable")[:_MAX_FEATURES])
     cells = [
-        ["Feature selection", *(row.feature_selection for row in rows)],
         ["Training accuracy (%)", *(format_percent(row.train_accuracy) for row in rows)],
         ["Validation accuracy (%)", *(format_score(row.accuracy, row) for row in rows)],
         ["Selection stability", *(format_decimal(row.selection_stability, 2) for row in rows)],
@@ -132,7 +131,7 @@ def _build_selection_table(
         ["Number of features", *map(str, marks.sum(axis=0))],
     ]
     if not np.allclose([row.score for row in rows], [row.accuracy for row in rows]):
-        cells.insert(3, ["Balanced accuracy (%)", *(format_score(row.score, row) for row in rows)])
+        cells.insert(2, ["Balanced accuracy (%)", *(format_score(row.score, row) for row in rows)])
     notes = [
         "× Selected in more than half of the folds. Stability is 1 for identical subsets, and about 0 for "
         "random ones.",
@@ -145,7 +144,7 @@ def _build_selection_table(
             "selected_features.csv has all."
         )
     caption = f"Selected features, {rows[0].cv}{_refer_to_paper(results, 5)}"
-    header = ["", *map(_format_model, rows)]
+    header = ["", *(row.selected_candidate for row in rows)]
     return make_table(caption, header, cells, notes, file_name="", is_collapsed=is_collapsed)
 
 

@@ -4,18 +4,18 @@ import json
 
 import numpy as np
 
-from emorun.config.table import DEFAULT_NODES, KERNEL_MODELS, NAMED_ESTIMATORS, SchemeSettings
+from emorun.config.table import DEFAULT_NODES, KERNEL_MODELS, NAMED_ESTIMATORS
 from emorun.dataset import Dataset
 from emorun.errors import format_names
 from emorun.output.document import format_percent
 from emorun.output.metadata import RunInfo
 from emorun.output.references import describe_software
 from emorun.output.report_blocks import format_class_counts, format_count, format_range, join_words
-from emorun.output.table.caveats import describe_skipped_subsets
 from emorun.output.table.finding import select_headline
 from emorun.output.table.key_rows import list_searches
 from emorun.output.writer import Tables
 from emorun.results import SchemeResults, TableResults
+from emorun.splits import INNER_STIMULUS_FOLDS
 from emorun.statistics.permutation import make_permutation_design
 
 _MAX_LISTED_VALUES = 10
@@ -31,11 +31,15 @@ _MODEL_NAMES = {
     "random-forest": "a random forest",
     "shrinkage-lda": "linear discriminant analysis with shrinkage",
 }
-_SEARCH_NAMES = {
+SEARCH_NAMES = {
     "sfs": "sequential forward selection",
     "sbs": "sequential backward selection",
-    "sffs": "sequential floating forward selection (Pudil et al., 1994)",
-    "sbfs": "sequential floating backward selection (Pudil et al., 1994)",
+    "sffs": "sequential floating forward selection",
+    "sbfs": "sequential floating backward selection",
+}
+_VOTED_SUBSET_DESCRIPTIONS = {
+    "majority": "the features that its best candidate selected in more than half of the folds",
+    "intersection": "the features common to the non-empty majority subsets of all classifiers and schemes",
 }
 
 
@@ -52,9 +56,14 @@ def build_methods(results: TableResults, tables: Tables, info: RunInfo) -> list[
             *_describe_selection(results),
             *_describe_validation(results),
             *_describe_tuning(results),
+            *_describe_voted_subsets(results, tables),
             *_describe_failures(tables),
         ],
-        [*_describe_statistics(results, tables), describe_software(info, libraries, config.seed)],
+        [
+            *_describe_score(results, tables),
+            *_describe_tests(results, tables),
+            describe_software(info, libraries, config.seed),
+        ],
     ]
     return [" ".join(sentences) for sentences in paragraphs]
 
@@ -74,16 +83,16 @@ def format_sample(dataset: Dataset) -> str:
 def format_folds(results: TableResults, scheme: SchemeResults) -> str:
     """Return a phrase such as `5 folds of whole subjects, repeated 10 times`."""
     dataset, repeats = results.dataset, scheme.outer.repeats
-    n_splits = (results.config.cv or {}).get(scheme.name, SchemeSettings()).n_splits  # type: ignore[call-overload]
+    has_groups = any(
+        name == scheme.name and item.n_splits for name, item in (results.config.cv or {}).items()
+    )
     count = int(np.count_nonzero(repeats == 0))
     is_stratified = dataset.has_one_label_per(dataset.stimuli)
     stimulus, stimuli = ("stimulus", "stimuli") if is_stratified else ("stimulus set", "stimulus sets")
     if scheme.name == "subject-stimulus":
-        tested = "a group of subjects" if n_splits else "one subject"
+        tested = "a group of subjects" if has_groups else "one subject"
         tested += " on a class-stratified group of stimuli" if is_stratified else " on one stimulus set"
-        text = (
-            f"{count:,} folds, each testing {tested} and training only on other subjects and other {stimuli}"
-        )
+        text = f"{count:,} folds, each testing {tested} after training on other subjects and other {stimuli}"
     else:
         unit, units, codes = {
             "leave-one-out": ("trial", "trials", dataset.trials),
@@ -113,8 +122,8 @@ def _describe_data(results: TableResults) -> list[str]:
     sentences += dataset.notes
     if missing_count := np.count_nonzero(np.isnan(dataset.X)):
         sentences.append(
-            f"Missing feature values ({missing_count:,} of {dataset.X.size:,}) were replaced by the feature's "
-            "mean in the training data of each fold."
+            f"Missing feature values ({missing_count:,} of {dataset.X.size:,}) were replaced by the "
+            "feature's mean in the training data of each fold."
         )
     if results.complete_case:
         subjects = format_count(len(results.complete_case.dataset.subject_names), "subject")
@@ -156,32 +165,30 @@ def _describe_selection(results: TableResults) -> list[str]:
     config = results.config
     sentences = []
     if searches := list_searches(results):
-        criterion = (
-            "the score on the training data"
-            if config.selection_criterion == "train"
-            else f"the score in up to {config.n_inner_splits} inner folds of the training data"
-        )
+        methods = join_words([SEARCH_NAMES[method] for method in searches])
+        if {"sffs", "sbfs"} & set(searches):
+            methods += " (Pudil et al., 1994)"
         bounds = [f"at least {config.min_features}"] * (config.min_features > 1)
         bounds += [f"at most {config.max_features}"] * bool(config.max_features)
+        features = f"{join_words(bounds)} features".strip()
+        folds = f"in up to {config.n_inner_splits} inner folds of"
         sentences.append(
-            f"Within each fold, {join_words(bounds)}{' ' * bool(bounds)}features were chosen by "
-            f"{join_words([f'{_SEARCH_NAMES[method]}' for method in searches])}, with {criterion} as the "
-            f"criterion{'; the full feature set was evaluated as well' * ('none' in config.feature_selection)}."
+            f"Within each fold, {features} were chosen by {methods}, with the score "
+            f"{'on' if config.selection_criterion == 'train' else folds} the training data as the criterion."
         )
     if config.feature_subsets:
         sentences.append(
-            f"Predefined feature subsets were also evaluated ({format_names(config.feature_subsets)})."
+            f"Predefined feature subsets were evaluated ({format_names(config.feature_subsets)})."
         )
+    if sentences and "none" in config.feature_selection:
+        sentences.append("The full feature set was evaluated as well.")
     return sentences
 
 
 def _describe_validation(results: TableResults) -> list[str]:
     schemes = [f"{scheme.name} ({format_folds(results, scheme)})" for scheme in results.schemes]
-    sentences = [f"Performance was estimated by {join_words(schemes)} cross-validation."]
-    if len(schemes) > 1:
-        sentences = [
-            f"Performance was estimated under {len(schemes)} cross-validation schemes: {join_words(schemes)}."
-        ]
+    count = format_count(len(schemes), "cross-validation scheme")
+    sentences = [f"Performance was estimated under {count}: {join_words(schemes)}."]
     if results.dataset.trials.max() + 1 < len(results.dataset.y):
         sentences.append("The observations of a trial were never divided between training and test data.")
     return sentences
@@ -195,39 +202,42 @@ def _describe_tuning(results: TableResults) -> list[str]:
         "the hyperparameters": len(candidates) > len(names),
         "the feature selection": len(names) > len(config.models),
     }
-    chosen = join_words([name for name, has_choice in choices.items() if has_choice])
-    sentences = [] if chosen else ["No hyperparameters were tuned."]
-    if chosen and "nested" in config.tuning:
+    if not (chosen := join_words([name for name, has_choice in choices.items() if has_choice])):
+        return ["No hyperparameters were tuned."]
+    sentences = []
+    if is_nested := "nested" in config.tuning:
+        folds = f"up to {config.n_inner_splits} inner folds of the training data"
+        if any(_has_crossed_inner_folds(results, scheme) for scheme in results.schemes):
+            folds += f" (under subject-stimulus, crossed with up to {INNER_STIMULUS_FOLDS} groups of stimuli)"
         sentences.append(
-            f"Nested cross-validation chose {chosen} from {len(candidates):,} candidates, on up to "
-            f"{config.n_inner_splits} inner folds of the training data"
-            + " (crossed with up to 2 groups of stimuli under the subject-stimulus scheme)"
-            * any(_has_crossed_inner_folds(results, scheme) for scheme in results.schemes)
-            + "."
+            f"Nested cross-validation chose {chosen} from {len(candidates):,} candidates, on {folds}."
         )
         if any(len(scheme.inner) < len(scheme.outer.folds) for scheme in results.schemes):
+            counts = format_range([len(scheme.inner) for scheme in results.schemes])
             sentences.append(
-                "Outer folds shared this choice in groups, each tuned only on the data that all of its folds "
-                f"trained on (groups per scheme: {format_range([len(item.inner) for item in results.schemes])})."
+                f"The outer folds of a scheme formed {counts} groups that shared this choice, each using "
+                "only the data that all of its folds trained on."
             )
-    if chosen and "non-nested" in config.tuning:
+    if "non-nested" in config.tuning:
         sentences.append(
-            f"{'For comparison, non' if 'nested' in config.tuning else 'Non'}-nested tuning chose {chosen} with "
-            "the highest validation score (Kolodyazhniy et al., 2011); those scores are optimistically biased."
+            f"{'For comparison, non' if is_nested else 'Non'}-nested tuning chose {chosen} with the highest "
+            "validation score (Kolodyazhniy et al., 2011); those scores are optimistically biased."
         )
-    if config.voted_subsets:
-        subsets = {
-            "majority": "the features that its best candidate selected in more than half of the folds",
-            "intersection": "the features that were selected in more than half of the folds for every classifier "
-            "and scheme",
-        }
-        sentences.append(
-            "In a second step, each classifier was evaluated again with "
-            + ", and with ".join(f"{subsets[name]} ({name})" for name in config.voted_subsets)
-            + "; such subsets depend on all validation data, so their scores are optimistically biased."
-        )
-        sentences += describe_skipped_subsets(results)
     return sentences
+
+
+def _describe_voted_subsets(results: TableResults, tables: Tables) -> list[str]:
+    evaluated = set(tables["cv_results"]["feature_selection"])
+    phrases = [
+        f"{_VOTED_SUBSET_DESCRIPTIONS[name]} ({name} subset{', which was empty' * (name not in evaluated)})"
+        for name in results.config.voted_subsets
+    ]
+    if not phrases:
+        return []
+    return [
+        f"In a second step, each classifier was given {', and '.join(phrases)}; empty subsets were skipped.",
+        "Such subsets depend on all validation data, so their scores are optimistically biased.",
+    ]
 
 
 def _has_crossed_inner_folds(results: TableResults, scheme: SchemeResults) -> bool:
@@ -249,43 +259,51 @@ def _describe_failures(tables: Tables) -> list[str]:
     ]
 
 
-def _describe_statistics(results: TableResults, tables: Tables) -> list[str]:
-    config, dataset, headline = results.config, results.dataset, select_headline(tables)
+def _describe_score(results: TableResults, tables: Tables) -> list[str]:
+    dataset, headline = results.dataset, select_headline(tables)
     chance = format_percent(headline.chance_score)
-    if config.scoring == "accuracy":
-        score = f"accuracy, pooled over folds; chance, the share of the largest class, was {chance}%"
+    if results.config.scoring == "accuracy":
+        sentences = [f"The score was accuracy, pooled over folds; chance (the largest class) was {chance}%."]
     else:
-        score = f"balanced accuracy (the mean recall of the classes), pooled over folds; chance was {chance}%"
-    sentences = [f"The score was {score}."]
-    if config.scoring != "accuracy" and np.ptp(np.bincount(dataset.y)):
+        sentences = [
+            "The score was balanced accuracy (the mean recall of the classes), pooled over folds; "
+            f"chance was {chance}%."
+        ]
+        if np.ptp(np.bincount(dataset.y)):
+            sentences.append(
+                "Every fold weighted the classes by their inverse frequency in the whole data set."
+            )
+    if dataset.label_dependent:
         sentences.append(
-            "In prediction, classes were weighted by their inverse frequency in the whole data set."
+            "Because the features depend on the label, scores are optimistically biased, and their reference "
+            f"is the mean on permuted labels ({format_percent(headline.null_score)}%), not chance."
         )
-    if len(dataset.subject_names) > 1:
+    return sentences
+
+
+def _describe_tests(results: TableResults, tables: Tables) -> list[str]:
+    has_subjects = len(results.dataset.subject_names) > 1
+    sentences = []
+    if has_subjects:
+        tests = "" if results.null_scores else " and one-sided tests against chance"
         sentences.append(
-            f"Two-sided 95% confidence intervals {'' if results.null_scores else 'and one-sided tests against chance '}"
-            "used the corrected resampled t-test, with subjects as the units (Nadeau & Bengio, 2003)."
+            f"Two-sided 95% confidence intervals{tests} used the corrected resampled t-test, with subjects "
+            "as the units (Nadeau & Bengio, 2003)."
         )
     if results.null_scores:
         sentences.append(
-            f"For one-sided tests, the whole procedure was repeated on {config.permutation_count:,} "
-            f"permutations of the labels between {make_permutation_design(dataset).level} "
+            f"For one-sided tests, the whole procedure was repeated on {results.config.permutation_count:,} "
+            f"permutations of the labels between {make_permutation_design(results.dataset).level} "
             "(Phipson & Smyth, 2010)."
         )
-    if dataset.label_dependent:
+    if has_subjects and len(tables["comparisons"]):
         sentences.append(
-            "Because the features depend on the label, scores are optimistically biased and have to be "
-            f"compared with the mean on permuted labels ({format_percent(headline.null_score)}%), not with chance."
-        )
-    if len(tables["comparisons"]) and len(dataset.subject_names) > 1:
-        sentences.append(
-            "Models were compared by two-sided signed-rank tests over subjects (Wilcoxon, 1945), corrected for "
-            "multiple comparisons within each scheme and tuning procedure (Holm, 1979)."
+            "Models were compared by two-sided signed-rank tests over subjects (Wilcoxon, 1945), corrected "
+            "for multiple comparisons within each scheme and tuning procedure (Holm, 1979)."
         )
     if list_searches(results):
         sentences.append(
             "The stability of feature selection was measured across folds (Nogueira et al., 2018); "
             "overlapping training sets inflate it."
         )
-    sentences.append("All inference is conditional on the stimuli used.")
-    return sentences
+    return [*sentences, "All inference is conditional on the stimuli used."]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ from emorun.output.table.grid_tables import (
     format_score,
 )
 from emorun.output.table.key_rows import drop_redundant_rows, select_key_rows
-from emorun.output.table.methods import build_methods, format_folds, format_sample
+from emorun.output.table.methods import SEARCH_NAMES, build_methods, format_folds, format_sample
 from emorun.output.table.summary import (
     build_complete_case_table,
     build_study_table,
@@ -53,6 +54,10 @@ from emorun.results import TableResults
 
 _MAX_LISTED_FEATURES = 60
 _MAX_EXPANDED_ROWS = 8
+_PROTOCOL = (
+    "That of Kolodyazhniy et al. (2011), “the paper” below. Step 1 selects features within each fold; step 2 "
+    "evaluates the fixed subsets that the folds of step 1 vote for."
+)
 
 
 def build_report(results: TableResults, tables: Tables, info: RunInfo) -> Report:
@@ -79,8 +84,8 @@ def build_report(results: TableResults, tables: Tables, info: RunInfo) -> Report
                 figures.get("selection_frequency"),
                 *build_selection_tables(results, tables),
                 *build_subset_tables(results, tables),
-                build_study_table(results, tables),
             ],
+            "Best models": [build_study_table(results, tables)],
             "Complete cases": _build_complete_case(results),
             "Provenance": build_provenance(results.config, info),
         }
@@ -100,10 +105,18 @@ def _build_design(results: TableResults) -> list[Block]:
         f"Features ({len(features):,})": format_names(features, _MAX_LISTED_FEATURES),
         "Preparation": " ".join(dataset.notes),
         "Models": f"{format_names(config.models)} ({candidates})",
-        "Selection": format_names([*config.feature_selection, *config.feature_subsets]),
+        "Selection": format_names(
+            [*map(_format_selection, config.feature_selection), *config.feature_subsets]
+        ),
+        "Protocol": _PROTOCOL if config.voted_subsets else "",
         "Schemes": "\n".join(f"{item.name}: {format_folds(results, item)}" for item in results.schemes),
     }
     return [make_facts(facts), build_exclusion_table(dataset.exclusions)]
+
+
+def _format_selection(method: str) -> str:
+    description = "all features" if method == "none" else SEARCH_NAMES.get(method)
+    return f"{method} ({description})" if description else method
 
 
 def _build_best_table(results: TableResults, tables: Tables) -> TextTable:
@@ -112,17 +125,12 @@ def _build_best_table(results: TableResults, tables: Tables) -> TextTable:
     rows = list(table[table["model"] == BEST].itertuples())
     rows.sort(key=lambda row: (list(SCHEME_SCOPES).index(row.cv), row.tuning != "nested"))
     has_tuning = len(results.schemes[0].outer.candidates) > 1
-    labels = [
-        [
-            *([row.cv, SCHEME_SCOPES[row.cv]] if index == 0 or rows[index - 1].cv != row.cv else ["", ""]),
-            *[row.tuning] * has_tuning,
-        ]
-        for index, row in enumerate(rows)
-    ]
+    labels = [[row.cv, *[row.tuning] * has_tuning] for row in rows]
     caption = f"{format_score_name(results).capitalize()} (%) of the whole procedure"
-    return _make_score_table(
-        results, caption, ["scheme", "holds for", *["tuning"] * has_tuning], labels, rows
-    )
+    scores = _make_score_table(results, caption, ["scheme", *["tuning"] * has_tuning], labels, rows)
+    scopes = ["" if row.selection_bias else SCHEME_SCOPES[row.cv] for row in rows]
+    cells = [[*row, scope] for row, scope in zip(scores.rows, scopes, strict=True)]
+    return replace(scores, header=[*scores.header, "holds for"], rows=cells) if any(scopes) else scores
 
 
 def _build_key_table(results: TableResults, tables: Tables) -> TextTable | None:
