@@ -29,11 +29,11 @@ def build_cv_results(results: TableResults) -> pd.DataFrame:
         "cv": [name for name, _ in rows],
         "model": [candidate.model for _, candidate in rows],
         "feature_selection": [candidate.feature_selection for _, candidate in rows],
-        "param_nodes": pd.array([candidate.params.get("nodes") for _, candidate in rows], dtype=object),
+        "param_nodes": pd.array([None] * len(rows), dtype="Int64"),
     }
     for name in dict.fromkeys(name for _, candidate in rows for name in candidate.params):
         cells = [_format_param(item.params[name]) if name in item.params else None for _, item in rows]
-        columns[f"param_{name}"] = pd.array(cells, dtype=object)
+        columns[f"param_{name}"] = pd.array(cells)
     scores = [_score_candidates(results, folds) for _, folds in outer_results]
     columns |= {name: np.concatenate([part[name] for part in scores]) for name in scores[0]}
     columns["selection_bias"] = [candidate.feature_selection in VOTED_SUBSETS for _, candidate in rows]

@@ -7,7 +7,7 @@ import numpy as np
 
 from emorun.errors import format_names
 from emorun.output.document import format_percent
-from emorun.output.table.finding import select_headline
+from emorun.output.table.finding import list_best_rows, select_headline
 from emorun.output.writer import Tables
 from emorun.results import TableResults
 from emorun.statistics.permutation import PermutationDesign, make_permutation_design
@@ -45,10 +45,18 @@ def describe_data_caveats(results: TableResults, tables: Tables) -> list[str]:
             "Subject standardisation uses all rows of the test subject (without labels), so the scores hold "
             "only where a new subject's whole session is available."
         )
-    sentences.append(
-        "Tests and intervals are conditional on the stimuli used: with few stimuli, differences between "
-        "stimuli can be significant without any difference between classes."
-    )
+    if not dataset.has_one_label_per(dataset.subjects):
+        permutes_stimuli = results.null_scores and dataset.has_one_label_per(dataset.stimuli)
+        sentences.append(
+            f"{'The t-tests' if permutes_stimuli else 'Tests'} and intervals are conditional on the stimuli "
+            "used: with few stimuli, differences between them can pass for differences between classes."
+        )
+    trial_row = list_best_rows(tables).get("leave-one-out")
+    if trial_row and np.fmax(trial_row.score, trial_row.ci_upper) < trial_row.chance_score:
+        sentences.append(
+            "leave-one-out scores below chance. That is no effect: leaving out a trial makes its class rarer "
+            "among the training rows of its subject."
+        )
     return sentences
 
 
@@ -95,10 +103,9 @@ def describe_failures(tables: Tables) -> list[str]:
     sentences = []
     for (status, model), rows in tables["failures"].groupby(["status", "model"]):
         count = rows["candidate"].nunique()
-        outcome = "failed in some folds and did not compete there" if status == "failed" else "gave a warning"
-        sentences.append(
-            f"{count} {model} candidate{'s' * (count > 1)} {outcome} (see failures.csv): {rows['message'].iloc[0]}"
-        )
+        candidates = f"{count} {model} candidate{'s' * (count > 1)}"
+        outcome = "failed, and did not compete" if status == "failed" else "gave a warning"
+        sentences.append(f"{candidates} {outcome} (see failures.csv): {rows['message'].iloc[0]}")
     if len(sentences) > _MAX_LISTED_FAILURES:
         sentences[_MAX_LISTED_FAILURES:] = ["failures.csv lists further failures and warnings."]
     return sentences
@@ -106,7 +113,8 @@ def describe_failures(tables: Tables) -> list[str]:
 
 def _count_class_renamings(design: PermutationDesign) -> int:
     """Count the labelings that only exchange the names of classes, and so score as the true one does."""
-    block_counts = Counter(
+    # Classes can be exchanged if they have the same number of units in every block.
+    class_counts = Counter(
         np.sort(design.blocks[design.labels == label]).tobytes() for label in np.unique(design.labels)
     )
-    return math.prod(map(math.factorial, block_counts.values()))
+    return math.prod(map(math.factorial, class_counts.values()))

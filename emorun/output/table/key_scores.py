@@ -26,6 +26,13 @@ class KeyScores:
         return self.result.key
 
     @property
+    def null_score(self) -> float:
+        """The mean score of the permutations that gave this key a result."""
+        if self.null_scores is None or np.isnan(self.null_scores).all():
+            return np.nan
+        return float(np.nanmean(self.null_scores))
+
+    @property
     def n_repeats(self) -> int:
         return int(self.result.folds.repeats.max()) + 1
 

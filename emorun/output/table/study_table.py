@@ -31,23 +31,28 @@ def build_study_table(results: TableResults, tables: Tables) -> TextTable | None
         if scheme in published_schemes:
             entries.append(_describe_published(published_schemes[scheme], class_names))
         rows += [["" if index else scheme, *entry] for index, entry in enumerate(entries)]
-    notes = [
-        f"Recall: {' / '.join(class_names)}. SD is over subjects.",
-        "nested: the most frequent model, and the features of more than half of the folds.",
-        "* Optimistic: the best of majority, intersection and none, chosen on the validation rows.",
+    header = ["cv", "result", "model", "accuracy ± SD", "null_score", "recall", "features"]
+    if not results.dataset.label_dependent:
+        index = header.index("null_score")
+        header, *rows = ([*row[:index], *row[index + 1 :]] for row in [header, *rows])
+    caption = "Best result of each scheme, as in the paper's Table 7 (%)"
+    return TextTable(caption, header, rows, _format_footnote(results))
+
+
+def _format_footnote(results: TableResults) -> str:
+    published, class_names = results.config.published, results.dataset.class_names
+    lines = [
+        f"SD is over subjects. Recall: {' / '.join(class_names)}.",
+        "* Optimistic: chosen on the validation rows; step 2 is the best of majority, intersection and none.",
     ]
+    if "nested" in results.config.tuning:
+        lines.append("nested: tuned on training rows only; the most frequent candidate is named.")
     if published:
-        classes = _order_classes(
-            next(iter(published.schemes.values())).recall if published.schemes else [], class_names
-        )
-        notes.append(
-            f"published*: as {published.citation} report them for their own data (recall: {' / '.join(classes)}); "
-            "this run does not recompute them."
-        )
-    header = ["cv", "result", "model", "accuracy ± SD", "recall", "features"]
-    return TextTable(
-        "Best result of each scheme, as in the paper's Table 7 (%)", header, rows, "\n".join(notes)
-    )
+        lines.append(f"published: by {published.citation} on their own data; not recomputed here.")
+        classes = dict.fromkeys(name for figures in published.schemes.values() for name in figures.recall)
+        if set(classes) != set(class_names):
+            lines.append(f"Their recall: {' / '.join(classes)}.")
+    return "\n".join(lines)
 
 
 def _select_step_2_row(accuracy: pd.DataFrame, scheme: str) -> Any:
@@ -58,9 +63,11 @@ def _select_step_2_row(accuracy: pd.DataFrame, scheme: str) -> Any:
         & accuracy["feature_selection"].isin(["none", *VOTED_SUBSETS])
         & accuracy["score"].notna()
     ]
-    return min(
-        rows.itertuples(), key=lambda row: (-row.score, row.n_features, row.selected_candidate), default=None
-    )
+
+    def get_sort_key(row: Any) -> tuple:
+        return -row.score, row.n_features, row.feature_selection != "none", row.selected_candidate
+
+    return min(rows.itertuples(), key=get_sort_key, default=None)
 
 
 def _describe_result(label: str, row: Any, results: TableResults, tables: Tables) -> list[str]:
@@ -71,24 +78,22 @@ def _describe_result(label: str, row: Any, results: TableResults, tables: Tables
         label,
         row.selected_candidate,
         _format_spread(row.accuracy, row.accuracy_std),
+        format_percent(row.null_score),
         _format_recalls(_select_key_rows(tables["per_class"], row)["recall"]),
         f"all {len(features)}" if is_complete else format_names(features, _MAX_LISTED_FEATURES) or "–",
     ]
 
 
 def _describe_published(figures: PublishedScheme, class_names: Sequence[str]) -> list[str]:
+    classes = class_names if set(figures.recall) == set(class_names) else figures.recall
     return [
         "published*",
         figures.model,
         _format_spread(figures.accuracy, figures.accuracy_std),
-        _format_recalls(figures.recall[name] for name in _order_classes(figures.recall, class_names)),
+        "–",
+        _format_recalls(figures.recall[name] for name in classes),
         ", ".join(figures.features),
     ]
-
-
-def _order_classes(published_names: Iterable[str], class_names: Sequence[str]) -> Sequence[str]:
-    """Return the published classes, in the order of the run's classes if they are the same."""
-    return class_names if set(published_names) == set(class_names) else list(published_names)
 
 
 def _select_key_rows(table: pd.DataFrame, row: Any) -> pd.DataFrame:

@@ -88,7 +88,6 @@ def _describe_key(item: KeyScores) -> dict[str, object]:
     result, feature_masks = item.result, item.result.feature_masks
     subject_accuracies = item.unweighted.correct / item.unweighted.totals
     ci_lower, ci_upper = compute_interval(item.weighted, item.chance_score)
-    null_scores = np.empty(0) if item.null_scores is None else item.null_scores[~np.isnan(item.null_scores)]
     return {
         "selected_candidate": result.modal_candidate.format_name(),
         "n_features": feature_masks.sum(axis=1).mean(),
@@ -101,7 +100,7 @@ def _describe_key(item: KeyScores) -> dict[str, object]:
         "chance_score": item.chance_score,
         "ci_lower": ci_lower,
         "ci_upper": ci_upper,
-        "null_score": null_scores.mean() if len(null_scores) else math.nan,
+        "null_score": item.null_score,
         "selection_stability": compute_stability(feature_masks),
         "selection_bias": result.selection_bias,
     }
