@@ -29,7 +29,7 @@ def build_score_tables(results: TableResults, tables: Tables) -> list[TextTable]
     is_best = table["model"] == BEST
     return [
         _build_overview(table[~is_best], f"{caption}; {chance}", results),
-        _build_detailed_table(table[is_best], f"{caption} of the best candidate", results),
+        _build_detailed_table(table[is_best], f"{caption}: the best of all candidates", results),
     ]
 
 
