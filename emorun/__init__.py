@@ -10,6 +10,16 @@ _PUBLIC_MODULES = {
     "InputError": "emorun.errors",
     "load_results": "emorun.api",
     "run_experiment": "emorun.api",
+    "train_model": "emorun.model_api",
+    "load_model": "emorun.model_api",
+    "TrainedModel": "emorun.experiment.prediction",
+    "LDAClassifier": "emorun.estimators.classifiers",
+    "QDAClassifier": "emorun.estimators.classifiers",
+    "KNNClassifier": "emorun.estimators.classifiers",
+    "MLPClassifier": "emorun.estimators.classifiers",
+    "RBFNClassifier": "emorun.estimators.classifiers",
+    "SequentialFeatureSelector": "emorun.estimators.selector",
+    "SubjectStimulusSplit": "emorun.estimators.splitter",
 }
 __all__ = list(_PUBLIC_MODULES)
 
@@ -18,3 +28,7 @@ def __getattr__(name: str) -> Any:
     if name not in _PUBLIC_MODULES:
         raise AttributeError(f"module 'emorun' has no attribute {name!r}")
     return getattr(import_module(_PUBLIC_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_PUBLIC_MODULES})

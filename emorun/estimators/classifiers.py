@@ -1,0 +1,209 @@
+"""The five built-in classifiers."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_scalar
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from emorun import limits
+from emorun.config.table import ModelSettings
+from emorun.datasets.table_features import MAX_MAGNITUDE
+from emorun.estimators.validation import draw_seed, encode_labels
+from emorun.models.base import Classifier, Params, Trainer
+from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS
+from emorun.models.knn import KnnClassifier
+from emorun.models.registry import get_trainer_factory
+from emorun.output.model_arrays import MAX_KERNEL_INPUT
+from emorun.preprocessing import Scaler, fit_scaler
+from emorun.scoring import ClassWeights, compute_class_weights
+
+ClassWeight = str | Mapping[Any, float] | None
+
+# The integer form of the largest explicit class weight. KNN's votes then fit in int64.
+_WEIGHT_RESOLUTION = 2**32
+_DEFAULT_SETTINGS = ModelSettings()
+
+
+class KernelClassifier(ClassifierMixin, BaseEstimator):
+    """The base of the built-in classifiers: checks the input, and fits through the model's `Trainer`."""
+
+    _model: ClassVar[str]
+
+    def __init__(self, *, standardize: bool = True, class_weight: ClassWeight = None) -> None:
+        self.standardize = standardize
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the classifier on `X` (n_rows, n_features) and the labels `y`."""
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        classes, codes = encode_labels(y)
+        scaler, trainer = self._create_trainer(X, codes, classes)
+        self.classifier_ = self._fit_subset(trainer, np.arange(X.shape[1]))
+        self.classes_, self.scaler_ = classes, scaler
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the class-weighted probabilities (n_rows, n_classes), in the order of `classes_`."""
+        check_is_fitted(self, "classifier_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return self.classifier_.predict_proba(scale_features(X, self.scaler_))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the class with the highest probability."""
+        class_indices = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[class_indices]
+
+    def _create_trainer(
+        self, X: np.ndarray, y: np.ndarray, classes: np.ndarray
+    ) -> tuple[Scaler | None, Trainer]:
+        """Return the scaler and the trainer of finite `X`, whose labels `y` are indices into `classes`."""
+        params = self._get_kernel_params(len(X))
+        check_scalar(self.standardize, "standardize", (bool, np.bool_))
+        _check_magnitude(X, MAX_MAGNITUDE, "Rescale the features.")
+        scaler = fit_scaler(X) if self.standardize else None
+        seed = draw_seed(getattr(self, "random_state", 0))
+        trainer = get_trainer_factory(self._model, _DEFAULT_SETTINGS)(
+            scale_features(X, scaler), seed, [params]
+        )
+        trainer.set_labels(y, _resolve_class_weights(self.class_weight, y, classes))
+        return scaler, trainer
+
+    def _get_kernel_params(self, n_rows: int) -> Params:
+        """Check the hyperparameters for `n_rows` training rows, and return them as the trainer names them."""
+        return {}
+
+    def _fit_subset(self, trainer: Trainer, subset: np.ndarray) -> Classifier:
+        return trainer.fit_subset(trainer.grid[0], subset).classifier
+
+
+class LDAClassifier(KernelClassifier):
+    """Linear discriminant analysis, with the pseudo-inverse of the pooled covariance.
+
+    `standardize` z-scores the features with the training means and SDs. `class_weight` is None,
+    "balanced" or a mapping of labels to weights, and multiplies the class probabilities.
+    """
+
+    _model = "lda"
+
+
+class QDAClassifier(KernelClassifier):
+    """Quadratic discriminant analysis. If a class covariance S is singular, each becomes 0.9 S + 0.1 I.
+
+    `standardize` and `class_weight` are those of `LDAClassifier`.
+    """
+
+    _model = "qda"
+
+
+class KNNClassifier(KernelClassifier):
+    """A vote of the `n_neighbors` nearest training rows. A tie goes to the class of the nearest one.
+
+    `standardize` and `class_weight` are those of `LDAClassifier`.
+    """
+
+    _model = "knn"
+
+    def __init__(
+        self, n_neighbors: int = 5, *, standardize: bool = True, class_weight: ClassWeight = None
+    ) -> None:
+        super().__init__(standardize=standardize, class_weight=class_weight)
+        self.n_neighbors = n_neighbors
+
+    def _get_kernel_params(self, n_rows: int) -> Params:
+        limits.check_limit(n_rows, MAX_TRAINING_ROWS, "The number of training rows", "Use fewer rows.")
+        return {"nodes": _check_node_count("n_neighbors", self.n_neighbors, 1, n_rows)}
+
+    def _fit_subset(self, trainer: Trainer, subset: np.ndarray) -> Classifier:
+        # The trainer's own fit also scores the training rows, which takes quadratic time.
+        return KnnClassifier(
+            trainer.X.take(subset, axis=1), trainer.y, trainer.weights.integers, trainer.grid[0]["nodes"]
+        )
+
+
+class MLPClassifier(KernelClassifier):
+    """A perceptron with `n_hidden` tanh units, trained by 25 cycles of scaled conjugate gradient.
+
+    `random_state` seeds the starting weights. `standardize` and `class_weight` are those of `LDAClassifier`.
+    """
+
+    _model = "mlp"
+
+    def __init__(
+        self,
+        n_hidden: int = 5,
+        *,
+        standardize: bool = True,
+        class_weight: ClassWeight = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(standardize=standardize, class_weight=class_weight)
+        self.n_hidden = n_hidden
+        self.random_state = random_state
+
+    def _get_kernel_params(self, n_rows: int) -> Params:
+        return {"nodes": _check_node_count("n_hidden", self.n_hidden, 1, limits.MAX_NODES)}
+
+
+class RBFNClassifier(KernelClassifier):
+    """A network of `n_bases` Gaussian bases. Its probabilities are the shares of its positive outputs.
+
+    `random_state` seeds the starting centres. `standardize` and `class_weight` are those of `LDAClassifier`.
+    """
+
+    _model = "rbfn"
+
+    def __init__(
+        self,
+        n_bases: int = 10,
+        *,
+        standardize: bool = True,
+        class_weight: ClassWeight = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(standardize=standardize, class_weight=class_weight)
+        self.n_bases = n_bases
+        self.random_state = random_state
+
+    def _get_kernel_params(self, n_rows: int) -> Params:
+        return {"nodes": _check_node_count("n_bases", self.n_bases, 2, n_rows)}
+
+
+def scale_features(X: np.ndarray, scaler: Scaler | None) -> np.ndarray:
+    """Return the kernels' input, refusing values at which their float32 arithmetic overflows."""
+    if scaler is None:
+        _check_magnitude(X, MAX_KERNEL_INPUT, "Set standardize=True, or rescale the features.")
+        return X
+    with np.errstate(over="ignore"):
+        scaled = scaler.transform(X)
+    _check_magnitude(scaled, MAX_KERNEL_INPUT, "That is in SDs of the training rows: check the units.")
+    return scaled
+
+
+def _check_magnitude(X: np.ndarray, limit: float, remedy: str) -> None:
+    if (magnitude := max(X.max(), -X.min())) > limit:
+        raise ValueError(f"X has a value of magnitude {magnitude:g}, above the limit of {limit:g}. {remedy}")
+
+
+def _check_node_count(name: str, count: int, min_count: int, n_rows: int) -> int:
+    check_scalar(count, name, Integral, min_val=min_count, max_val=limits.MAX_NODES)
+    if count > n_rows:
+        raise ValueError(
+            f"{name}={count} exceeds the number of training rows (n_samples={n_rows}). Lower it."
+        )
+    return int(count)
+
+
+def _resolve_class_weights(class_weight: ClassWeight, y: np.ndarray, classes: np.ndarray) -> ClassWeights:
+    if class_weight in (None, "balanced"):
+        return compute_class_weights(y, len(classes), "balanced_accuracy" if class_weight else "accuracy")
+    values = compute_class_weight(class_weight, classes=classes, y=classes)
+    if not (np.isfinite(values) & (values > 0)).all():
+        raise ValueError(f"class_weight={class_weight!r} must hold positive, finite weights.")
+    # A power of two keeps the ratios of integer weights, and so their ties, exact.
+    integers = np.ceil(np.ldexp(values, -np.frexp(values.max())[1]) * _WEIGHT_RESOLUTION)
+    return ClassWeights(values, integers.astype(np.int64))

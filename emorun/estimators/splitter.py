@@ -1,0 +1,79 @@
+"""The crossed subject × stimulus folds as a scikit-learn splitter."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
+
+from emorun import limits
+from emorun.dataset import Dataset
+from emorun.splits import Split, make_splits
+
+
+class SubjectStimulusSplit(BaseCrossValidator):
+    """The folds of `cv: subject-stimulus`: no training row shares a subject or a stimulus with a test row.
+
+    `groups` has two columns, the subject and the stimulus. By default each pair of them is a fold;
+    `n_splits` deals the subjects into that many folds, `n_repeats` times, from the integer `random_state`.
+    Stimuli that have one label each are dealt into at most 5 stratified folds.
+    """
+
+    __metadata_request__split: ClassVar = {"groups": True}
+
+    def __init__(self, n_splits: int | None = None, *, n_repeats: int = 1, random_state: int = 0) -> None:
+        self.n_splits = n_splits
+        self.n_repeats = n_repeats
+        self.random_state = random_state
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the training and test indices of each fold."""
+        for split in self._make_splits(X, y, groups):
+            yield split.train_indices, split.test_indices
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds, which depends on `groups` and `y`."""
+        return len(self._make_splits(X, y, groups))
+
+    def _make_splits(self, X: Any, y: Any, groups: Any) -> list[Split]:
+        if self.n_splits is not None:
+            check_scalar(self.n_splits, "n_splits", Integral, min_val=2)
+        check_scalar(self.n_repeats, "n_repeats", Integral, min_val=1, max_val=limits.MAX_REPEATS)
+        check_scalar(self.random_state, "random_state", Integral, min_val=0)
+        if np.ndim(groups) != 2 or np.shape(groups)[1] != 2:
+            received = "None" if groups is None else f"of shape {np.shape(groups)}"
+            raise ValueError(
+                f"groups is {received}, but must have the shape (n_rows, 2): the subject and the stimulus, "
+                'such as frame[["subject", "stimulus_set"]].'
+            )
+        check_consistent_length(X, y, groups)
+        dataset = _describe_design(pd.DataFrame(groups), y)
+        return make_splits(dataset, "subject-stimulus", self.random_state, self.n_splits, self.n_repeats)
+
+
+def _describe_design(groups: pd.DataFrame, y: Any) -> Dataset:
+    """Return a dataset without features. Without `y`, each row has its own label."""
+    (subjects, subject_ids), (stimuli, stimulus_ids) = (pd.factorize(ids) for _, ids in groups.items())
+    for name, codes in (("subject", subjects), ("stimulus", stimuli)):
+        if (codes < 0).any():
+            raise ValueError(f"groups has no {name} at row index {codes.argmin()}. Fill it in.")
+        if not codes.any():
+            raise ValueError(f"groups has a single {name}, but at least 2 are needed.")
+    rows = np.arange(len(groups))
+    return Dataset(
+        X=np.empty((len(rows), 0)),
+        y=rows if y is None else pd.factorize(column_or_1d(y), use_na_sentinel=False)[0],
+        subjects=subjects,
+        stimuli=stimuli,
+        trials=rows,
+        feature_names=(),
+        class_names=(),
+        subject_names=tuple(map(str, subject_ids)),
+        stimulus_names=tuple(map(str, stimulus_ids)),
+        row_numbers=rows + 1,
+        has_missing=np.zeros(len(rows), bool),
+        source="groups",
+    )

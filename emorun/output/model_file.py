@@ -1,0 +1,130 @@
+"""The model file of `train` and `predict`: an archive of arrays and plain values. Nothing is pickled."""
+
+import math
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from emorun import limits
+from emorun.archive import read_archive, write_archive
+from emorun.config.table import KERNEL_MODELS, TableConfig
+from emorun.errors import InputError
+from emorun.files import open_atomic
+from emorun.models.base import Classifier
+from emorun.output.model_arrays import check_layout, check_range, restore_classifier
+from emorun.output.storage import RESULTS_FILE
+from emorun.preprocessing import Scaler
+
+MODEL_FORMAT_VERSION = 1
+
+# The intervals that the training table has beside the baseline of a trial.
+IntervalCount = Literal["none", "one", "several"]
+
+_KIND = "trained models"
+
+
+@dataclass(frozen=True)
+class ModelScore:
+    """The cross-validated score of the procedure that chose and fitted the model. Rates are fractions."""
+
+    scheme: str
+    scoring: str
+    value: float
+    ci_lower: float  # of the 95% interval; NaN where it is undefined
+    ci_upper: float
+    chance_score: float
+
+
+@dataclass(frozen=True)
+class TablePipeline:
+    config: TableConfig
+    interval_count: IntervalCount
+    scaler: Scaler
+    model: str
+    arrays: dict[str, np.ndarray]  # of the classifier
+
+
+@dataclass(frozen=True)
+class SpeechPipeline:
+    arrays: dict[str, np.ndarray]  # of the classifier
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    candidate: str
+    feature_names: tuple[str, ...]  # those that the classifier uses
+    class_names: tuple[str, ...]
+    score: ModelScore
+    is_synthetic: bool
+    versions: dict[str, str]
+    table: TablePipeline | None = None
+    speech: SpeechPipeline | None = None
+
+
+def check_output_file(path: Path, overwrite: bool, input_paths: Collection[Path] = ()) -> None:
+    """Refuse an output `path` that cannot be written, or whose file must not be replaced."""
+    if path.is_dir():
+        raise InputError(f"{path} is a directory. Give --output the path of a file.")
+    if path.exists():
+        if not path.is_file() or any(other.exists() and path.samefile(other) for other in input_paths):
+            raise InputError(f"{path} is an input, or not a regular file. Choose another --output.")
+        if not overwrite:
+            raise InputError(f"{path} exists. Choose another --output, or pass --overwrite to replace it.")
+    parent = next(parent for parent in path.absolute().parents if parent.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"{parent} is not a writable directory. Choose another --output.")
+
+
+def write_model(path: Path, model: StoredModel, overwrite: bool) -> None:
+    check_output_file(path, overwrite)
+    with open_atomic(path) as file:
+        write_archive(file, model, _KIND, MODEL_FORMAT_VERSION)
+
+
+def read_model(path: Path, trusted: Collection[str] = ()) -> tuple[StoredModel, Classifier]:
+    """Return the content of a model file, and its checked classifier."""
+    remedy = "Pass the file that `emorun train CONFIG --output MODEL` writes."
+    if path.name == RESULTS_FILE or (path / RESULTS_FILE).is_file():
+        raise InputError(f"{path} holds the results of a run, not a model. {remedy}")
+    if not path.is_file():
+        raise InputError(f"{path}: model file not found. {remedy}")
+    try:
+        model = read_archive(path, {_KIND: StoredModel}, MODEL_FORMAT_VERSION)
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:  # a damaged zip or npy header raises many types
+        raise InputError(f"{path}: damaged ({error}). Train the model again.") from error
+    try:
+        return model, load_classifier(model, trusted)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:  # skops runs the loading code of each type
+        raise InputError(
+            f"{path}: damaged, or written with incompatible libraries ({error}). Train the model again."
+        ) from error
+
+
+def load_classifier(model: StoredModel, trusted: Collection[str] = ()) -> Classifier:
+    """Return the classifier of `model`, after checking that all its sizes agree."""
+    n_classes, n_features = len(model.class_names), len(model.feature_names)
+    check_range("the number of classes", n_classes, 2, limits.MAX_CLASSES)
+    if model.table is None:
+        if model.speech is None:
+            raise ValueError("it has no classifier")
+        return restore_classifier("svm", model.speech.arrays, n_classes, n_features)
+
+    scaler = model.table.scaler
+    # A constant feature has an infinite scale.
+    scaler_arrays = {"means": scaler.means, "scales": np.minimum(scaler.scales, 1.0)}
+    check_layout(scaler_arrays, dict.fromkeys(scaler_arrays, (np.float64, "features")), features=n_features)
+    check_range("scales", scaler.scales, math.ulp(0.0), math.inf)
+    if model.table.model in KERNEL_MODELS:
+        return restore_classifier(model.table.model, model.table.arrays, n_classes, n_features)
+
+    from emorun.output.model_skops import restore_estimator
+
+    return restore_estimator(model.table.arrays, n_classes, n_features, trusted)

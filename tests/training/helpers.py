@@ -1,0 +1,39 @@
+"""Helpers of the training and prediction tests."""
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+import emorun
+
+
+def train_quickly(source, **settings):
+    """Train on few folds, in this process."""
+    defaults = {"models": "lda", "cv": {"subject": {"n_splits": 2}}, "n_inner_splits": 2}
+    return emorun.train_model(source, jobs=1, **(defaults | settings))
+
+
+class ThirdPartyClassifier(ClassifierMixin, BaseEstimator):
+    """The nearest class mean."""
+
+    load_count = 0
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        self.means_ = np.array([X[y == label].mean(axis=0) for label in self.classes_])
+        return self
+
+    def predict(self, X):
+        return self.classes_[np.linalg.norm(X[:, None] - self.means_, axis=2).argmin(axis=1)]
+
+    def __setstate__(self, state):
+        ThirdPartyClassifier.load_count += 1
+        super().__setstate__(state)
+
+
+class UnstorableClassifier(ThirdPartyClassifier):
+    fit_count = 0
+
+    def fit(self, X, y):
+        UnstorableClassifier.fit_count += 1
+        self.callback_ = lambda: None
+        return super().fit(X, y)
