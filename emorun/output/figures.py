@@ -128,8 +128,13 @@ def make_percent_axis(title: str, percentages: Any, max_intervals: int = 5) -> A
 
 
 def make_category_axis(title: str, names: Sequence[str]) -> Axis:
-    """Return an axis with `names` at 0, 1, …, from the left or from the top."""
-    return Axis(title, (-0.5, len(names) - 0.5), range(len(names)), list(map(shorten_label, names)), True)
+    """Return an axis with `names` at 0, 1, …, from the left or from the top. Labels stay distinct."""
+    labels = [shorten_label(name) for name in names]
+    if len(set(labels)) < len(set(names)):
+        labels = [shorten_label(name, 2 * _MAX_LABEL_WIDTH) for name in names]
+    if len(set(labels)) < len(set(names)):
+        labels = [f"{shorten_label(name)} #{index + 1}" for index, name in enumerate(names)]
+    return Axis(title, (-0.5, len(names) - 0.5), range(len(names)), labels, is_categorical=True)
 
 
 class Chart:

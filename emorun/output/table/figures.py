@@ -96,12 +96,13 @@ def _draw_scores(source: _Source) -> Figure | None:
     biases = sorted(set(table["selection_bias"]))
     has_null = source.results.dataset.label_dependent is not None
     labels = {False: "Nested tuning" if len(biases) > 1 else "Score", True: "Non-nested tuning (optimistic)"}
-    legend = {f"{labels[bias]}, 95% CI": _POINT_STYLES[bias] for bias in biases}
+    interval = ", 95% CI" * bool(table["ci_lower"].notna().any())
+    legend = {labels[bias] + interval: _POINT_STYLES[bias] for bias in biases}
     legend |= {"Chance": REFERENCE_STYLE} | ({"Permuted labels": _NULL_STYLE} if has_null else {})
     columns = ["score", "ci_lower", "ci_upper", "chance_score", *["null_score"] * has_null]
     schemes = list(dict.fromkeys(table["cv"]))
     chart = Chart(
-        make_percent_axis(source.score_name, 100 * table[columns].to_numpy(), 5),
+        make_percent_axis(source.score_name, 100 * table[columns].to_numpy(), 5 if len(schemes) > 1 else 8),
         make_category_axis("", [format_key_name(*name) for name in names]),
         (max(3.4 / len(schemes), 1.15), max(len(names) * (0.15 + 0.05 * len(biases)), 0.5)),
         titles=schemes,
@@ -120,7 +121,7 @@ def _draw_scores(source: _Source) -> Figure | None:
             plot_line(panel, 100 * rows["score"], y, style | {"linestyle": ""})
             if has_null:
                 plot_line(panel, 100 * rows["null_score"], y, _NULL_STYLE)
-    caption = f"{source.score_name} of each model under each cross-validation scheme, with 95% intervals."
+    caption = f"{source.score_name} of each model under each cross-validation scheme{interval}."
     if names[0][0] == BEST:
         caption += " In the row “best”, tuning also chose the model and the feature selection."
     if len(names) < len(all_names):
@@ -145,7 +146,7 @@ def _draw_nodes(source: _Source) -> Figure | None:
     n_columns = len(schemes) if len(schemes) > 1 else len(models)
     chart = Chart(
         make_numeric_axis("Nodes", table["param_nodes"].to_numpy(float), 5, is_integer=True),
-        make_percent_axis(source.score_name, [*100 * table[column], source.chance], 4),
+        make_percent_axis(source.score_name, [*100 * table[column], source.chance], 5),
         (max(3.4 / n_columns, 1.35), 1.15 if len(cells) > n_columns else 1.7),
         titles=[f"{model}, {scheme}" for model, scheme in cells],
         max_columns=n_columns,
@@ -180,6 +181,8 @@ def _draw_selection_frequency(source: _Source) -> Figure | None:
     names = list(map(format_key_name, keys["model"], keys["feature_selection"]))[:_MAX_SEARCH_KEYS]
     frequencies = 100 * table["selection_frequency"].to_numpy().reshape(len(keys), -1)[: len(names)].T
     order = np.argsort(-frequencies.mean(axis=1), kind="stable")[:_MAX_FEATURES]
+    if len(order) < len(feature_names):
+        order = order[frequencies[order].any(axis=1)]
     chart = draw_heatmap(
         make_category_axis("Folds that selected the feature (%)", names),
         make_category_axis("", [feature_names[index] for index in order]),
@@ -249,10 +252,10 @@ def _draw_permutations(source: _Source) -> Figure | None:
     if scores.empty:
         return None
     counts, edges = np.histogram(scores, _compute_bin_edges(scores))
-    y_axis = make_numeric_axis("Permutations", [0, counts.max()], 4, is_integer=True)
+    y_axis = make_numeric_axis("Permutations", [0, counts.max()], 5, is_integer=True)
     observed_style = {"color": VERMILION, "linewidth": 1.6}
     chart = Chart(
-        make_percent_axis(source.score_name, [*edges, 100 * headline.score, source.chance]),
+        make_percent_axis(source.score_name, [*edges, 100 * headline.score, source.chance], 8),
         y_axis,
         (3.4, 1.7),
         legend={
@@ -262,7 +265,7 @@ def _draw_permutations(source: _Source) -> Figure | None:
         },
         notes=source.list_notes(headline.selection_bias),
     )
-    plot_histogram(chart.panels[0], counts, edges, {"color": SKY, "fill": True})
+    plot_histogram(chart.panels[0], counts, edges, {"color": SKY, "fill": True, "linewidth": 0})
     for x, style in ((source.chance, REFERENCE_STYLE), (100 * headline.score, observed_style)):
         plot_line(chart.panels[0], [x, x], y_axis.limits, style)
     caption = (

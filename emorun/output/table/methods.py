@@ -187,7 +187,7 @@ def _describe_selection(results: TableResults) -> list[str]:
 
 def _describe_validation(results: TableResults) -> list[str]:
     schemes = [f"{scheme.name} ({format_folds(results, scheme)})" for scheme in results.schemes]
-    count = format_count(len(schemes), "cross-validation scheme")
+    count = f"{len(schemes)} cross-validation schemes" if len(schemes) > 1 else "one cross-validation scheme"
     sentences = [f"Performance was estimated under {count}: {join_words(schemes)}."]
     if results.dataset.trials.max() + 1 < len(results.dataset.y):
         sentences.append("The observations of a trial were never divided between training and test data.")
@@ -248,15 +248,17 @@ def _has_crossed_inner_folds(results: TableResults, scheme: SchemeResults) -> bo
 
 
 def _describe_failures(tables: Tables) -> list[str]:
-    outcomes = {
-        "failed": "could not be fitted in some folds, and did not compete there",
-        "warned": "gave a numerical warning in some folds",
-    }
-    return [
-        f"Of the candidates, {rows['candidate'].nunique():,} {outcomes[str(status)]} "
-        f"({format_names(rows['model'].unique())}: {rows['message'].iloc[0].rstrip('.')})."
-        for status, rows in tables["failures"].groupby("status")
-    ]
+    """Count the failed candidates, and quote warnings: they can describe a change to the model."""
+    sentences = []
+    for (status, model), rows in tables["failures"].groupby(["status", "model"]):
+        candidates = format_count(rows["candidate"].nunique(), f"{model} candidate")
+        if status == "failed":
+            sentences.append(f"In some folds, {candidates} could not be fitted and did not compete.")
+        else:
+            sentences.append(
+                f"In some folds, {candidates} gave a warning ({rows['message'].iloc[0].rstrip('.')})."
+            )
+    return sentences[:_MAX_LISTED_VALUES]
 
 
 def _describe_score(results: TableResults, tables: Tables) -> list[str]:

@@ -128,7 +128,8 @@ def _build_best_table(results: TableResults, tables: Tables) -> TextTable:
     labels = [[row.cv, *[row.tuning] * has_tuning] for row in rows]
     caption = f"{format_score_name(results).capitalize()} (%) of the whole procedure"
     scores = _make_score_table(results, caption, ["scheme", *["tuning"] * has_tuning], labels, rows)
-    scopes = ["" if row.selection_bias else SCHEME_SCOPES[row.cv] for row in rows]
+    is_leaky = results.dataset.label_dependent is not None
+    scopes = ["" if row.selection_bias or is_leaky else SCHEME_SCOPES[row.cv] for row in rows]
     cells = [[*row, scope] for row, scope in zip(scores.rows, scopes, strict=True)]
     return replace(scores, header=[*scores.header, "holds for"], rows=cells) if any(scopes) else scores
 
