@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
@@ -12,16 +12,54 @@ TEMPORARY_SUFFIX = ".emorun-tmp"
 
 
 @contextmanager
-def open_atomic(path: Path) -> Iterator[BinaryIO]:
-    """Open a temporary file that replaces `path` once it is completely written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary_path = path.with_name(f".{path.name}.{os.getpid()}{TEMPORARY_SUFFIX}")
-    try:
-        with temporary_path.open("wb") as file:
+def open_atomic(path: Path, temporary_directory: Path | None = None) -> Iterator[BinaryIO]:
+    """Open a temporary file that replaces `path` once it is completely on disk.
+
+    `temporary_directory` (default: that of `path`) must be on the same file system.
+    """
+    if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
+        with path.open("wb") as file:
             yield file
-        temporary_path.replace(path)
+        return
+    temporary_path = (temporary_directory or path.parent) / f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}"
+    temporary_path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with attribute_errors(path), temporary_path.open("wb") as file:
+            yield file
+            sync_file(file)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with attribute_errors(path):
+            temporary_path.replace(path)
+        _sync_directory(path.parent)
     finally:
-        temporary_path.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary_path.unlink()
+
+
+@contextmanager
+def attribute_errors(path: Path) -> Iterator[None]:
+    """Name `path` in an OSError that names no file, as after a failed write, or a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or str(error.filename).endswith(TEMPORARY_SUFFIX)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+
+
+def sync_file(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _sync_directory(path: Path) -> None:
+    """Make a rename survive a power loss. Windows and some network file systems refuse the call."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @cache

@@ -1,10 +1,16 @@
 """Results to standard output, messages to standard error. Text is never interpreted as markup."""
 
+import errno
+import os
 import re
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
 
+from emorun.cli.signals import check_interrupt
 from emorun.errors import InputError
 from emorun.output.document import Block, Heading, Paragraph, TextTable
 
@@ -12,9 +18,14 @@ INVALID_INPUT_STATUS = 2
 FAILURE_STATUS = 1
 # Failures that are not defects of emorun, and so are reported without a traceback.
 REPORTED_ERRORS = (InputError, OSError, MemoryError)
+RESUME_HINT = "Repeat the command to resume."
 
+_STORAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_ERASE_LINE = "\r\x1b[K"
 _CONTROL_PATTERN = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NUMBER_PATTERN = re.compile(r"[-–−+<\[(]?[\d\s.,±%*†/\[\]()–−+-]*(to [\d.]+)?")
+
+_has_status_line = False
 
 
 def escape_controls(text: str) -> str:
@@ -23,9 +34,29 @@ def escape_controls(text: str) -> str:
 
 
 def print_line(text: str = "", *, is_message: bool = False) -> None:
-    stream = sys.stderr if is_message else sys.stdout
-    stream.write(f"{escape_controls(text)}\n".encode(stream.encoding, "replace").decode(stream.encoding))
-    stream.flush()
+    if _has_status_line:
+        print_status("")
+    _write_text(sys.stderr if is_message else sys.stdout, f"{escape_controls(text)}\n")
+
+
+def print_status(text: str) -> None:
+    """Show a line on the terminal until the next output replaces it."""
+    global _has_status_line
+    _has_status_line = bool(text)
+    _write_text(sys.stderr, _ERASE_LINE + escape_controls(text))
+
+
+def _write_text(stream: TextIO | None, text: str) -> None:
+    """Write `text`. A closed pipe or an unwritable log does not stop a run, whose results go to files."""
+    if stream is None:
+        return
+    try:
+        stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise OSError(error.errno, error.strerror, "standard output") from error
 
 
 def print_blocks(blocks: Iterable[Block]) -> None:
@@ -35,7 +66,10 @@ def print_blocks(blocks: Iterable[Block]) -> None:
     from rich.table import Table
 
     console = Console(
-        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000
+        markup=False,
+        emoji=False,
+        highlight=False,
+        width=None if sys.stdout and sys.stdout.isatty() else 10_000,
     )
     for block in blocks:
         if isinstance(block, Heading | Paragraph):
@@ -56,10 +90,31 @@ def print_blocks(blocks: Iterable[Block]) -> None:
         print_line()
 
 
+def print_results(summary: Iterable[Block], directory: Path) -> None:
+    print_blocks(summary)
+    print_line(f"Results: {directory}")
+    print_line(f"Report:  {directory / 'report.html'}")
+
+
+def describe_error(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return f"out of memory. Lower --jobs. {error}".strip()
+    if isinstance(error, OSError) and error.errno in _STORAGE_ERRNOS:
+        name = error.filename or "A file"
+        return f"{name} cannot be written: {error.strerror}. Free disk space. {RESUME_HINT}"
+    if isinstance(error, ChildProcessError):
+        return f"{error} {RESUME_HINT}"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error) if isinstance(error, REPORTED_ERRORS) else f"{type(error).__name__}: {error}"
+
+
 def report_error(error: BaseException) -> int:
-    """Print one of REPORTED_ERRORS, and return its exit status."""
-    reason = f"out of memory. Lower --jobs. {error}" if isinstance(error, MemoryError) else error
-    print_line(f"Error: {reason}", is_message=True)
+    """Print `error`, with its traceback unless it is one of REPORTED_ERRORS, and return its exit status."""
+    check_interrupt()
+    if not isinstance(error, REPORTED_ERRORS):
+        print_line("".join(traceback.format_exception(error)).rstrip(), is_message=True)
+    print_line(f"Error: {describe_error(error)}", is_message=True)
     is_invalid_input = isinstance(error, InputError | FileNotFoundError | IsADirectoryError | PermissionError)
     return INVALID_INPUT_STATUS if is_invalid_input else FAILURE_STATUS
 

@@ -2,16 +2,45 @@
 
 import os
 import pkgutil
+import sys
+from contextlib import suppress
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import emorun
 from emorun.cli import commands
-from emorun.cli.console import exit_on_error, print_line
+from emorun.cli.console import RESUME_HINT, exit_on_error, print_line
+from emorun.cli.signals import Interrupt, raise_on_signals
+from emorun.engine.threads import SINGLE_THREAD_ENVIRONMENT
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_COMMAND_ORDER = (
+    "reproduce",
+    "init",
+    "validate",
+    "run",
+    "audio-select",
+    "report",
+    "extract",
+    "train",
+    "predict",
+)
+_EPILOG = """\b
+Examples:
+  emorun reproduce kolodyazhniy
+  emorun init trials.csv --output study.yaml
+  emorun run study.yaml --jobs 8
+
+`emorun COMMAND --help` describes a command."""
+
+
+class _CommandGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        """Return the commands in the order in which a study uses them."""
+        names = dict.fromkeys([*_COMMAND_ORDER, *self.commands])
+        return [name for name in names if name in self.commands]
 
 
 def _show_version(is_requested: bool) -> None:
@@ -21,16 +50,36 @@ def _show_version(is_requested: bool) -> None:
 
 
 def _parse_global_options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Emotion recognition experiments on physiology and speech."""
+    _provide_cache_directories(context)
+
+
+def _provide_cache_directories(context: typer.Context) -> None:
+    """Without a writable user cache, give this process and its workers one temporary cache, until exit."""
+    from tempfile import TemporaryDirectory
+
+    from platformdirs import user_cache_path
+
+    cache_path = user_cache_path("emorun")
+    with suppress(OSError):
+        cache_path.mkdir(parents=True, exist_ok=True)
+    if not os.access(cache_path, os.W_OK):
+        directory = context.with_resource(TemporaryDirectory(prefix="emorun-cache-"))
+        for variable in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR"):
+            os.environ.setdefault(variable, directory)
 
 
 def create_app() -> typer.Typer:
     """Return the application with the commands of every module in `commands`."""
     app = typer.Typer(
+        cls=_CommandGroup,
+        epilog=_EPILOG,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
         callback=_parse_global_options,
         no_args_is_help=True,
         add_completion=False,
@@ -44,6 +93,10 @@ def create_app() -> typer.Typer:
 
 def main() -> None:
     # Parallelism comes from --jobs alone. BLAS reads these variables when NumPy is imported.
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    with exit_on_error():
-        create_app()(prog_name="emorun")
+    os.environ.update(SINGLE_THREAD_ENVIRONMENT)
+    try:
+        with raise_on_signals(), exit_on_error():
+            create_app()(prog_name="emorun")
+    except Interrupt as interrupt:
+        print_line(f"Interrupted by {interrupt.signal.name}. {RESUME_HINT}", is_message=True)
+        sys.exit(128 + interrupt.signal)

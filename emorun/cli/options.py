@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Worker processes. Default: the available cores."),
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all that are available."),
 ]
 Overrides = Annotated[
     list[str] | None,

@@ -1,16 +1,20 @@
 """Progress on standard error: a bar on a terminal, a few plain lines elsewhere."""
 
+import os
 import sys
 import time
+from contextlib import suppress
 from datetime import timedelta
 
-from emorun.cli.console import print_line
+from emorun.cli.console import print_line, print_status
+from emorun.cli.signals import check_interrupt
 from emorun.engine.tasks import Progress
 
 _REFRESH_SECONDS = 0.2
 _LOG_SECONDS = 10.0
 _LOG_FRACTION = 0.2
-_BAR_WIDTH = 24
+_MAX_SILENT_SECONDS = 3600.0
+_MIN_BAR_WIDTH, _MAX_BAR_WIDTH = 8, 30
 
 
 class _TimedProgress(Progress):
@@ -19,9 +23,11 @@ class _TimedProgress(Progress):
     _start_time = _display_time = _display_fraction = 0.0
 
     def show_message(self, message: str) -> None:
+        check_interrupt()
         print_line(message, is_message=True)
 
     def update_stage(self, stage: str, completed: float, total: float) -> None:
+        check_interrupt()
         now = time.monotonic()
         if completed == 0:
             self._start_time = self._display_time = now
@@ -31,7 +37,9 @@ class _TimedProgress(Progress):
         if fraction >= 1:
             status = f"done in {elapsed:.1f} s"
         elif fraction > 0:
-            status = f"{fraction:.0%}, {timedelta(seconds=round(elapsed / fraction - elapsed))} remaining"
+            status = (
+                f"{int(fraction * 100)}%, {timedelta(seconds=round(elapsed / fraction - elapsed))} remaining"
+            )
         else:
             status = "started"
         if fraction in (0, 1) or self._is_due(now - self._display_time, fraction - self._display_fraction):
@@ -39,7 +47,8 @@ class _TimedProgress(Progress):
             self._show_status(stage, fraction, status)
 
     def _is_due(self, seconds: float, fraction: float) -> bool:
-        return seconds >= _LOG_SECONDS and (fraction >= _LOG_FRACTION or self._display_fraction == 0)
+        has_advanced = fraction >= _LOG_FRACTION or self._display_fraction == 0
+        return seconds >= (_LOG_SECONDS if has_advanced else _MAX_SILENT_SECONDS)
 
     def _show_status(self, stage: str, fraction: float, status: str) -> None:
         if fraction > 0:
@@ -51,10 +60,23 @@ class _BarProgress(_TimedProgress):
         return seconds >= _REFRESH_SECONDS
 
     def _show_status(self, stage: str, fraction: float, status: str) -> None:
-        bar = ("#" * round(fraction * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
-        sys.stderr.write(f"\r\x1b[K{stage} [{bar}] {status}" + "\n" * (fraction >= 1))
-        sys.stderr.flush()
+        if fraction >= 1:
+            self.show_message(f"{stage}: {status}")
+        else:
+            with suppress(OSError):  # the terminal can be closed during a run
+                # A line that fills the last column would wrap, and could not be replaced.
+                width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+                print_status(format_bar(stage, fraction, status, width))
+
+
+def format_bar(stage: str, fraction: float, status: str, width: int) -> str:
+    """Return a line of at most `width` characters. The bar shrinks first, then the name of the stage."""
+    bar_width = min(width - len(f"{stage} [] {status}"), _MAX_BAR_WIDTH)
+    if bar_width >= _MIN_BAR_WIDTH:
+        return f"{stage} [{('#' * int(fraction * bar_width)).ljust(bar_width, '-')}] {status}"
+    return f"{stage[: max(width - len(status) - 1, 0)]} {status}".lstrip()[:width]
 
 
 def create_progress() -> Progress:
-    return _BarProgress() if sys.stderr.isatty() else _TimedProgress()
+    is_terminal = sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return _BarProgress() if is_terminal else _TimedProgress()

@@ -9,13 +9,20 @@ import numpy as np
 Arrays = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Task:
-    """A call of a pure, module-level function that returns named arrays."""
+    """A call of a pure, module-level function that returns named arrays.
+
+    An argument object that several tasks share is sent to each worker once.
+    """
 
     function: Callable[..., Arrays]
     arguments: tuple[Any, ...]
     estimated_seconds: float  # rough CPU time: orders the tasks and weights the progress
+
+
+class ExecutionError(ChildProcessError):
+    """Workers or their scheduler failed. The input is valid, and the finished tasks are kept."""
 
 
 class Progress:

@@ -1,12 +1,12 @@
 """Takes any experiment from its config to its output directory."""
 
-import json
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
+from zipfile import ZipFile
 
 from pydantic import BaseModel
 
@@ -15,11 +15,12 @@ from emorun.config.speech import SpeechConfig
 from emorun.config.table import TableConfig
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import Engine
+from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
 from emorun.output.directory import OutputDirectory, lock_directory
-from emorun.output.metadata import METADATA_FILE, RunInfo, compute_run_id, create_run_info
+from emorun.output.metadata import RunInfo, compute_run_id, create_run_info
 from emorun.output.storage import RESULTS_FILE, Results, StoredRun, load_run, save_run
-from emorun.output.writer import RunOutput, list_output_files, present_run
+from emorun.output.writer import COMPLETE_CASE_PREFIX, RunOutput, list_output_files, present_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,11 +47,13 @@ def prepare_experiment(config: Config, engine: Engine, frame: "pd.DataFrame | No
     if isinstance(config, TableConfig):
         from emorun.experiment.table import prepare_table_experiment
 
-        return prepare_table_experiment(config, frame)
+        with limit_threads():
+            return prepare_table_experiment(config, frame)
     if isinstance(config, SpeechConfig):
         from emorun.experiment.speech import prepare_speech_experiment
 
-        return prepare_speech_experiment(config, engine)
+        with limit_threads():
+            return prepare_speech_experiment(config, engine)
     raise InputError("A `recordings` config describes feature extraction. Run it with `emorun extract`.")
 
 
@@ -69,13 +72,23 @@ def open_run(
     run_id = compute_run_id(config, data_digest)
     with lock_directory(output_directory or parent_directory / f"{name}-{run_id[:8]}") as directory:
         directory.claim(run_id, overwrite, expected_names)
-        yield directory, replace(engine, checkpoints=Checkpoints(directory.checkpoint_path))
-        directory.delete_checkpoints()
+        checkpoints = Checkpoints(directory.checkpoint_path, directory.state_directory)
+        is_resumed = directory.checkpoint_path.exists()
+        try:
+            with engine.keep_workers() as run_engine:
+                yield directory, replace(run_engine, checkpoints=checkpoints)
+        except InputError:
+            if not is_resumed:  # the corrected input is another run, which these would block
+                directory.delete_checkpoints()
+            raise
+        directory.delete_checkpoints(of_all_runs=overwrite)
 
 
 def evaluate_experiment(experiment: Experiment, info: RunInfo, engine: Engine) -> StoredRun:
     start_time = time.monotonic()
-    results = experiment.evaluate(engine)
+    models = tuple(experiment.config.models) if isinstance(experiment.config, TableConfig) else ()
+    with limit_threads(), engine.keep_workers() as run_engine:
+        results = experiment.evaluate(replace(run_engine, models=models))
     return StoredRun(replace(info, wall_seconds=round(time.monotonic() - start_time, 3)), results)
 
 
@@ -90,35 +103,68 @@ def execute_experiment(
     """Run or resume `experiment`, write its files, and return its output and their directory."""
     config = experiment.config
     info = create_run_info(config, name, experiment.compute_data_digest())
-    expected_names = list_output_files(config)
+    expected_names = _list_expected_names(config)
     with open_run(
         config, name, info.data_hash, output_directory, overwrite, engine, expected_names, parent_directory
     ) as (directory, run_engine):
         for line in experiment.describe_design():
             engine.progress.show_message(line)
-        if (directory.path / RESULTS_FILE).exists() and not overwrite:
-            engine.progress.show_message(
-                f"This run is complete in {directory.path}; reusing its fold results"
-            )
-            run = load_run(directory.path)
-        else:
+        run = None if overwrite else _load_finished_run(directory, engine)
+        if run is None:
             run = evaluate_experiment(experiment, info, run_engine)
             save_run(directory, run)
-        return present_run(run, directory), directory.path
+        with limit_threads():
+            return present_run(run, directory), directory.path
 
 
 def rebuild_outputs(
     path: Path, output_directory: Path | None = None, overwrite: bool = False
 ) -> tuple[RunOutput, Path]:
     """Write the tables and report of the stored run in `path` again, there or in `output_directory`."""
-    run = load_run(path)
+    run = load_verified_run(path)
     with lock_directory(output_directory or path) as directory:
-        if directory.run_id is None and directory.path.samefile(path):
-            # A copy without the hidden state directory: run.json lists the files of the run.
-            metadata_path = path / METADATA_FILE
-            listed_names = json.loads(metadata_path.read_bytes())["files"] if metadata_path.exists() else []
-            directory.run_id, directory.file_names = run.info.run_id, [*listed_names, METADATA_FILE]
-        directory.claim(run.info.run_id, overwrite, list_output_files(run.results.config))
-        if not directory.path.samefile(path):
+        is_source = directory.path.samefile(path)
+        if is_source:
+            # The fold results identify the run, whatever became of the state file.
+            directory.run_id = run.info.run_id
+            directory.file_names = list(dict.fromkeys([RESULTS_FILE, *directory.file_names]))
+        directory.claim(run.info.run_id, overwrite, _list_expected_names(run.results.config))
+        if not is_source:
             save_run(directory, run)
         return present_run(run, directory), directory.path
+
+
+def load_verified_run(path: Path) -> StoredRun:
+    """Read the stored results of the output directory `path`, refusing any damage to them."""
+    results_path = path / RESULTS_FILE
+    if results_path.is_file():
+        # NumPy parses an array before its checksum is known, and can stop short of that checksum.
+        with results_path.open("rb") as file:
+            try:
+                is_damaged = ZipFile(file).testzip() is not None
+            except Exception:  # the type depends on the damaged byte
+                is_damaged = True
+        if is_damaged:
+            raise InputError(f"{results_path}: damaged. Repeat the command of the run to compute it again.")
+    return load_run(path)
+
+
+def _load_finished_run(directory: OutputDirectory, engine: Engine) -> StoredRun | None:
+    if RESULTS_FILE not in directory.file_names:
+        return None
+    with suppress(InputError):
+        run = load_verified_run(directory.path)
+        if run.info.run_id == directory.run_id:
+            engine.progress.show_message(
+                f"This run is complete in {directory.path}; reusing its fold results"
+            )
+            return run
+    engine.progress.show_message(f"{directory.path / RESULTS_FILE} is damaged; computing it again")
+    return None
+
+
+def _list_expected_names(config: TableConfig | SpeechConfig) -> list[str]:
+    names = [*list_output_files(config), "figures/"]
+    if isinstance(config, TableConfig) and config.complete_case_analysis:
+        names += [COMPLETE_CASE_PREFIX + name for name in names if name != RESULTS_FILE]
+    return names

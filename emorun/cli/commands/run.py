@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from emorun.cli import options
-from emorun.cli.console import print_blocks, print_line
+from emorun.cli.console import print_results
 
 if TYPE_CHECKING:
     from emorun.config.loader import Config
@@ -24,16 +24,30 @@ def run_configs(
     config_paths: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
     jobs: options.Jobs = None,
     overrides: options.Overrides = None,
-    output: options.OutputDirectory = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="Output directory; for several configs, their parent. Default: results/<name>-<hash>.",
+        ),
+    ] = None,
     overwrite: options.Overwrite = False,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Run an experiment, or a batch of them."""
+    """Run an experiment, or a batch of them.
+
+    A batch starts once every config is valid, and continues past a run that fails.
+    After an interruption, the same command resumes.
+    """
+    from emorun.cli.batch import run_batch
     from emorun.config.loader import load_config
 
-    configs = [load_config(path, overrides or ()) for path in config_paths]
-    for path, config in zip(config_paths, configs, strict=True):
-        run_config(config, path.stem, options.create_engine(jobs, scheduler), output, overwrite)
+    engine = options.create_engine(jobs, scheduler)
+    if len(config_paths) > 1:
+        raise typer.Exit(run_batch(config_paths, overrides or (), engine, output, overwrite))
+    [path] = config_paths
+    run_config(load_config(path, overrides or ()), path.stem, engine, output, overwrite)
 
 
 def reproduce_study(
@@ -58,7 +72,7 @@ def rebuild_report(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: DIRECTORY itself.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Rebuild the tables and the report from stored fold results, without fitting."""
+    """Rebuild the tables and the report of a finished run."""
     from emorun.experiment.runner import rebuild_outputs
 
     print_output(*rebuild_outputs(directory, output, overwrite))
@@ -72,6 +86,4 @@ def run_config(config: "Config", name: str, engine: "Engine", output: Path | Non
 
 
 def print_output(output: "RunOutput", directory: Path) -> None:
-    print_blocks(output.summary)
-    print_line(f"Results: {directory}")
-    print_line(f"Report:  {directory / 'report.html'}")
+    print_results(output.summary, directory)

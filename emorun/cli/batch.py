@@ -1,0 +1,62 @@
+"""The messages and the summary of `emorun run` with several configs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from emorun.cli.console import (
+    FAILURE_STATUS,
+    describe_error,
+    print_line,
+    print_results,
+    report_error,
+)
+from emorun.engine.executor import Engine
+from emorun.errors import InputError, format_names
+from emorun.experiment.batch import BatchEntry, execute_entry, validate_configs
+from emorun.experiment.runner import RESULTS_DIRECTORY
+
+
+def run_batch(
+    paths: Sequence[Path], overrides: Sequence[str], engine: Engine, output: Path | None, overwrite: bool
+) -> int:
+    """Validate all configs, run each, print a summary, and return the exit status."""
+    with replace(engine, isolate_tasks=True).keep_workers() as batch_engine:
+        entries = _validate_all(paths, overrides, batch_engine)
+        for index, entry in enumerate(entries):
+            print_line(f"[{index + 1}/{len(entries)}] {entry.path}", is_message=True)
+            entry = entries[index] = execute_entry(
+                entry, batch_engine, output or RESULTS_DIRECTORY, overwrite
+            )
+            if entry.error:
+                report_error(entry.error)
+            elif entry.directory:
+                print_results(entry.summary, entry.directory)
+                print_line()
+    _print_summary(entries)
+    return FAILURE_STATUS if any(entry.error for entry in entries) else 0
+
+
+def _validate_all(paths: Sequence[Path], overrides: Sequence[str], engine: Engine) -> list[BatchEntry]:
+    entries = []
+    for entry in validate_configs(paths, overrides, engine):
+        entries.append(entry)
+        print_line(f"{entry.path}: {'invalid' if entry.error else 'valid'}", is_message=True)
+        if entry.error:
+            report_error(entry.error)
+    if invalid_paths := [entry.path for entry in entries if entry.error]:
+        raise InputError(
+            f"{len(invalid_paths)} of {len(entries)} configs failed validation, so none was run. "
+            f"Correct or omit: {format_names(invalid_paths)}"
+        )
+    return entries
+
+
+def _print_summary(entries: Sequence[BatchEntry]) -> None:
+    failure_count = sum(entry.error is not None for entry in entries)
+    print_line(f"Summary: {len(entries) - failure_count} finished, {failure_count} failed")
+    width = max(len(str(entry.path)) for entry in entries)
+    for entry in entries:
+        reason = entry.error and describe_error(entry.error).partition("\n")[0]
+        outcome = f"failed    {reason}" if entry.error else f"finished  {entry.directory}"
+        print_line(f"  {entry.path!s:{width}}  {outcome}")

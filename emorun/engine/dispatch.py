@@ -1,0 +1,95 @@
+"""Sends tasks to workers through a joblib backend, and runs them there."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+from uuid import uuid4
+
+import joblib
+import numpy as np
+
+from emorun.engine.tasks import Arrays, Task
+from emorun.engine.threads import limit_threads
+
+
+class Workers(Protocol):
+    """Local processes, or a cluster."""
+
+    max_worker_count: int
+
+    def open_backend(self, task_count: int, models: tuple[str, ...]) -> AbstractContextManager[Any]:
+        """Yield a backend for one call of `joblib.Parallel`, whose tasks use the kernels of `models`."""
+
+    def share_bytes(self, content: bytes, temporary_directory: Path | None) -> AbstractContextManager[Any]:
+        """Yield a small argument that reaches a task as `content`, or as the path of a file that holds it."""
+
+    def close(self) -> None: ...
+
+
+class WorkerLostError(Exception):
+    """A worker died. The unfinished tasks can be dispatched again."""
+
+
+@dataclass(frozen=True)
+class _SharedArgument:
+    index: int
+
+
+# In a worker: the shared arguments of the current dispatch, by its id.
+_shared_arguments: dict[str, list[Any]] = {}
+
+
+def dispatch_tasks(
+    workers: Workers,
+    tasks: Mapping[int, Task],
+    store_result: Callable[[int, Arrays], None],
+    models: tuple[str, ...],
+    temporary_directory: Path | None,
+) -> None:
+    """Start `tasks` in their order, and pass each result to `store_result` as it arrives."""
+    shared = _find_shared_arguments(tasks)
+    references = {id(argument): _SharedArgument(index) for index, argument in enumerate(shared)}
+    dispatch_id = uuid4().hex
+
+    def generate_calls(source: Any) -> Iterator[Any]:
+        for index, task in tasks.items():
+            arguments = [references.get(id(argument), argument) for argument in task.arguments]
+            yield _run_task, (index, pickle.dumps((task.function, arguments)), dispatch_id, source), {}
+
+    with (
+        workers.share_bytes(pickle.dumps(shared), temporary_directory) as source,
+        workers.open_backend(len(tasks), models) as backend,
+    ):
+        parallel = joblib.Parallel(-1, backend, batch_size=1, return_as="generator_unordered", verbose=0)
+        outputs = parallel(generate_calls(source))
+        try:
+            for index, result in outputs:
+                store_result(index, result)
+        except BaseException as error:
+            outputs.throw(error)  # joblib warns about a generator that is merely abandoned
+            raise
+
+
+def _find_shared_arguments(tasks: Mapping[int, Task]) -> list[Any]:
+    """Return the objects that occur as an argument more than once."""
+    arguments = [argument for task in tasks.values() for argument in task.arguments]
+    ids = np.fromiter(map(id, arguments), np.uint64)
+    _, first_indices, counts = np.unique(ids, return_index=True, return_counts=True)
+    return [arguments[index] for index in first_indices[counts > 1]]
+
+
+def _run_task(index: int, call: bytes, dispatch_id: str, source: bytes | Path) -> tuple[int, Arrays]:
+    if dispatch_id not in _shared_arguments:
+        _shared_arguments.clear()
+        _shared_arguments[dispatch_id] = pickle.loads(
+            source.read_bytes() if isinstance(source, Path) else source
+        )
+    shared = _shared_arguments[dispatch_id]
+    function, arguments = pickle.loads(call)
+    with limit_threads():
+        return index, function(
+            *(shared[item.index] if isinstance(item, _SharedArgument) else item for item in arguments)
+        )

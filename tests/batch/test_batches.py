@@ -1,0 +1,62 @@
+"""`emorun run` with several configs."""
+
+import gc
+import re
+
+from emorun.cli.batch import run_batch
+from emorun.dataset import Dataset
+from emorun.engine.executor import Engine
+from emorun.experiment.batch import validate_configs
+from tests.batch.helpers import make_centroid_model, make_environment, write_config
+from tests.helpers import run_cli
+
+
+def test_every_invalid_config_is_listed_and_nothing_runs(tmp_path):
+    paths = [
+        write_config(tmp_path / "key.yaml", modles=["lda"]),
+        write_config(tmp_path / "valid.yaml"),
+        write_config(tmp_path / "column.yaml", data={"path": "trials.csv", "label_column": "mood"}),
+        tmp_path / "absent.yaml",
+    ]
+    stderr = run_cli("run", *paths, cwd=tmp_path, expected_status=2).stderr
+    for text in ("modles", "mood", "absent.yaml: config file not found", "3 of 4 configs failed validation"):
+        assert text in stderr
+    assert not (tmp_path / "results").exists()
+
+
+def test_batch_continues_past_failures_and_separates_equal_names(tmp_path):
+    write_config(tmp_path / "one/study.yaml")
+    write_config(tmp_path / "two/study.yaml", seed=1)
+    write_config(tmp_path / "kill.yaml", models={"centroid": make_centroid_model(failure=["kill"])})
+    arguments = ("one/study.yaml", "kill.yaml", "two/study.yaml", "one/study.yaml", "-o", "out", "-j", 1)
+    process = run_cli("run", *arguments, cwd=tmp_path, env=make_environment(), expected_status=1)
+    assert re.search(
+        r"Summary: 2 finished, 1 failed\n"
+        r"  one/study.yaml +finished  out/study-\w{8}\n"
+        r"  kill.yaml +failed    Fitting: a worker process died.*\n"
+        r"  two/study.yaml +finished  out/study-\w{8}\n\Z",
+        process.stdout,
+    )
+    assert [(path / "accuracy.csv").exists() for path in (tmp_path / "out").iterdir()] == [True, True]
+    assert not re.search("[\r\x1b]", process.stderr)
+
+
+def test_estimator_that_exits_does_not_end_the_batch(tmp_path, capsys):
+    paths = [
+        write_config(tmp_path / "exit.yaml", models={"centroid": make_centroid_model(failure=["exit"])}),
+        write_config(tmp_path / "valid.yaml"),
+    ]
+    assert run_batch(paths, [], Engine(), tmp_path / "out", False) == 1
+    assert re.search(r"failed    SystemExit: 3\n.*valid.yaml +finished", capsys.readouterr().out)
+
+
+def test_validation_keeps_no_dataset(tmp_path):
+    def count_datasets():
+        gc.collect()
+        return sum(type(item) is Dataset for item in gc.get_objects())
+
+    paths = [write_config(tmp_path / "valid.yaml"), write_config(tmp_path / "invalid.yaml", min_features=9)]
+    expected_count = count_datasets()
+    entries = list(validate_configs(paths, [], Engine()))
+    assert [entry.error is None for entry in entries] == [True, False]
+    assert count_datasets() == expected_count

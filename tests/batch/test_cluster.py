@@ -1,0 +1,132 @@
+"""`--scheduler` on a Dask cluster whose every port is on the loopback interface."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from emorun.engine.executor import Engine
+from emorun.engine.tasks import ExecutionError, Task
+from emorun.errors import InputError
+from tests.batch import tasks
+from tests.batch.helpers import (
+    finish_process,
+    make_environment,
+    read_files,
+    start_python,
+    wait_for_blocked_pids,
+    wait_until,
+)
+from tests.helpers import PROJECT_DIRECTORY
+
+distributed = pytest.importorskip("distributed")
+
+LOOPBACK_OPTIONS = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+TIMEOUT_VARIABLE = "EMORUN_SCHEDULER_TIMEOUT"
+
+
+def start_dask(directory, *arguments, env):
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": directory}
+    return start_python("-m", "dask", *arguments, *LOOPBACK_OPTIONS, env=env, **options)
+
+
+def start_worker(directory, address, env=None):
+    options = ("--nthreads", 1, "--no-nanny", "--local-directory", directory)
+    return start_dask(directory, "worker", address, *options, env=env)
+
+
+@contextmanager
+def start_scheduler(directory):
+    """Yield the process and the address of a scheduler that gives up a task on its second dead worker."""
+    path = directory / "scheduler.json"
+    env = make_environment(DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=1)
+    with start_dask(directory, "scheduler", "--port", 0, "--scheduler-file", path, env=env) as process:
+        wait_until(lambda: path.exists() and path.read_text().endswith("}"))
+        yield process, json.loads(path.read_text())["address"]
+
+
+@pytest.fixture(scope="module")
+def shared_address(tmp_path_factory):
+    with start_scheduler(tmp_path_factory.mktemp("scheduler")) as (_, address):
+        yield address
+
+
+@pytest.fixture
+def address(shared_address):
+    """The address of a scheduler without workers."""
+    with distributed.Client(shared_address, set_as_default=False) as client:
+        wait_until(lambda: not client.nthreads())
+    return shared_address
+
+
+def test_results_are_identical_when_a_worker_is_killed(address, parallel_config, expected_files, tmp_path):
+    block_directory = tmp_path / "blocked"
+    env = make_environment(block_directory, NUMBA_CACHE_DIR=tmp_path / "cache")
+    arguments = ("run", parallel_config, "-o", tmp_path / "out", "--scheduler", address)
+    with (
+        start_worker(tmp_path, address, env) as first_worker,
+        start_worker(tmp_path, address, env) as second_worker,
+        start_python("-m", "emorun", *arguments) as process,
+    ):
+        wait_for_blocked_pids(block_directory, 2)
+        first_worker.kill()
+        (block_directory / str(second_worker.pid)).unlink()
+        finish_process(process)
+    assert read_files(tmp_path / "out") == expected_files
+    assert list((tmp_path / "cache").rglob("lda*.nbc"))
+
+
+def test_worker_with_other_source_is_refused(address, tmp_path):
+    shutil.copytree(PROJECT_DIRECTORY / "emorun", tmp_path / "other/emorun")
+    (tmp_path / "other/emorun/addition.py").write_text("VALUE = 1\n")
+    env = make_environment(PYTHONPATH=tmp_path / "other")
+    with (
+        start_worker(tmp_path, address, env),
+        pytest.raises(InputError, match=r"worker .* has emorun source"),
+    ):
+        Engine(scheduler=address).run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])
+
+
+def test_task_that_kills_workers_and_the_loss_of_all_workers_are_reported(address, tmp_path):
+    with ExitStack() as stack:
+        workers = [stack.enter_context(start_worker(tmp_path, address)) for _ in range(2)]
+        engine = stack.enter_context(Engine(scheduler=address).keep_workers())
+        [result] = engine.run_tasks("First", [Task(tasks.square_value, (2,), 0.001)])
+        assert result["pid"] in [worker.pid for worker in workers]
+        with pytest.raises(ExecutionError, match="a task killed 2 workers"):
+            engine.run_tasks("Second", [Task(tasks.kill_process, (tmp_path / "log", 9), 1)])
+        engine.workers.worker_timeout = 0.1
+        with pytest.raises(ExecutionError, match="no worker"):
+            engine.run_tasks("Third", [Task(tasks.square_value, (2,), 1)])
+
+
+def test_loss_of_the_scheduler_is_reported(parallel_config, tmp_path):
+    with start_scheduler(tmp_path) as (scheduler, address):
+        arguments = ("run", parallel_config, "-o", tmp_path / "out", "--scheduler", address)
+        with (
+            start_worker(tmp_path, address, make_environment(tmp_path / "blocked")),
+            start_python("-m", "emorun", *arguments) as process,
+        ):
+            wait_for_blocked_pids(tmp_path / "blocked", 1)
+            os.kill(scheduler.pid, signal.SIGKILL)
+            assert "connection to the scheduler was lost" in finish_process(process, 1)[1]
+
+
+def test_scheduler_without_workers_is_refused(address, monkeypatch):
+    monkeypatch.setenv(TIMEOUT_VARIABLE, "1")
+    with pytest.raises(InputError, match=r"no worker for 1 s\. Start one"):
+        Engine(scheduler=address).run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])
+
+
+def test_unreachable_scheduler_is_refused(monkeypatch):
+    monkeypatch.setenv(TIMEOUT_VARIABLE, "0.3")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        engine = Engine(scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+        with pytest.raises(InputError, match=r"no Dask scheduler answered within 0\.3 s"):
+            engine.run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])
