@@ -22,12 +22,16 @@ from emorun.features.reactivity import reduce_groups
 def load_table_dataset(config: TableConfig, frame: pd.DataFrame | None = None) -> Dataset:
     """Read, check and preprocess the table of `config`. `frame` replaces the file."""
     source = open_long_table(config.data, config.data.path if frame is None else frame)
+    return build_table_dataset(source, config.preprocessing)
+
+
+def build_table_dataset(source: LongTable, settings: PreprocessingSettings) -> Dataset:
+    """Check and preprocess a table that has been read."""
     roles = find_roles(source.table, source.settings)
     source, exclusions, notes = _select_rows(source, roles)
     dataset = replace(read_design(source, roles), exclusions=tuple(exclusions), notes=tuple(notes))
     dataset = _add_features(_add_labels(dataset, source, roles), source, roles)
 
-    settings = config.preprocessing
     if roles.interval:
         dataset = reduce_intervals(dataset, source.table, roles, settings)
     else:

@@ -1,5 +1,6 @@
 """The table that a config names, in long format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,13 +29,21 @@ class LongTable:
 def open_long_table(settings: DataSettings, data: Path | pd.DataFrame) -> LongTable:
     """Read `data`, and reshape it if `settings.wide_format` is set."""
     is_synthetic = isinstance(data, Path) and data == SYNTHETIC_PATH
-    if is_synthetic:
-        table = convert_frame(simulate_physiology(), "synthetic dataset")
-    elif isinstance(data, pd.DataFrame):
-        table = convert_frame(data, decimal=settings.decimal)
-    else:
-        expected_columns = [*get_role_names(settings).values(), *settings.include, *settings.exclude]
-        table = read_table(data, expected_columns, sheet=settings.sheet, decimal=settings.decimal)
+    return make_long_table(read_source(settings, data), settings, is_synthetic)
+
+
+def read_source(settings: DataSettings, data: Path | pd.DataFrame, header_names: Sequence[str] = ()) -> Table:
+    """Read `data` as it is saved. `header_names` help the role columns to identify the header."""
+    if isinstance(data, pd.DataFrame):
+        return convert_frame(data, decimal=settings.decimal)
+    if data == SYNTHETIC_PATH:
+        return convert_frame(simulate_physiology(), "synthetic dataset")
+    names = [*get_role_names(settings).values(), *settings.include, *settings.exclude, *header_names]
+    return read_table(data, names, sheet=settings.sheet, decimal=settings.decimal)
+
+
+def make_long_table(table: Table, settings: DataSettings, is_synthetic: bool = False) -> LongTable:
+    """Reshape `table` if `settings.wide_format` is set."""
     source_rows = np.arange(table.n_rows)
     if settings.wide_format:
         if "trial" in get_wide_fields(settings.wide_format):

@@ -1,0 +1,76 @@
+"""The approximate CPU time of a table config, from its counts: no fold is made, and nothing is timed."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from emorun.config.table import DEFAULT_NODES, SEARCH_METHODS, TableConfig
+from emorun.dataset import Dataset
+from emorun.engine.evaluation import Request, estimate_fit_count, estimate_seconds
+from emorun.results import Candidate
+from emorun.splits import INNER_STIMULUS_FOLDS, MAX_STIMULUS_FOLDS, Split
+
+_REPORT_SECONDS = 2.5  # imports, statistics and figures
+_SECONDS_PER_PREDICTION_ROW = 4e-6
+# Corrections to the engine's model, which covers the kernels alone and assumes short searches.
+_KERNEL_FACTOR = 1.5
+_SECONDS_PER_SCALED_VALUE = 40e-9
+_SECONDS_PER_FITTED_ROW = 12e-9
+_FEATURES_PER_SEARCH_FACTOR = 40
+
+
+def estimate_output_seconds(config: TableConfig, n_rows: int) -> float:
+    """Return the time of everything after the fits, which grows with predictions.csv."""
+    n_selections = len(config.feature_selection) + len(config.feature_subsets)
+    n_keys = (len(config.models) * n_selections + 1) * len(config.tuning)
+    n_repeats = sum(settings.n_repeats for settings in config.cv.values()) if config.cv else 2
+    return _REPORT_SECONDS + _SECONDS_PER_PREDICTION_ROW * n_keys * n_repeats * n_rows
+
+
+def estimate_config_seconds(config: TableConfig, dataset: Dataset) -> float:
+    """Return the time of one run without permutations."""
+    n_rows, n_features = dataset.X.shape
+    candidates = [
+        Candidate(model, params, method)
+        for model, settings in config.models.items()
+        for params in (
+            [{"nodes": nodes} for nodes in settings.nodes or DEFAULT_NODES[model]]
+            if model in DEFAULT_NODES
+            else settings.expand_param_grid()
+        )
+        for method in [*config.feature_selection, *config.feature_subsets]
+    ]
+    n_fits = sum(estimate_fit_count(candidate, n_features, config) for candidate in candidates)
+    row_seconds = (
+        _SECONDS_PER_SCALED_VALUE * n_features * len(config.models) + _SECONDS_PER_FITTED_ROW * n_fits
+    )
+    factor = _KERNEL_FACTOR
+    if set(config.feature_selection) & set(SEARCH_METHODS):
+        factor = max(factor, min(1 + n_features / _FEATURES_PER_SEARCH_FACTOR, 3))
+    seconds = estimate_output_seconds(config, n_rows)
+    no_rows = np.arange(0)
+    for n_folds, fraction in _count_folds(config, dataset, has_competition=len(candidates) > 1):
+        split = Split(np.arange(math.ceil(fraction * n_rows)), no_rows, no_rows)
+        kernel_seconds = estimate_seconds([Request("", [split], candidates)], n_features, config)
+        seconds += n_folds * (factor * kernel_seconds + row_seconds * split.n_train)
+    return seconds
+
+
+def _count_folds(
+    config: TableConfig, dataset: Dataset, *, has_competition: bool
+) -> Iterator[tuple[int, float]]:
+    """Yield the number of folds and their fraction of training rows, for outer and for inner folds."""
+    n_subjects, n_stimuli = len(dataset.subject_names), len(dataset.stimulus_names)
+    n_trials = int(dataset.trials.max()) + 1
+    if dataset.has_one_label_per(dataset.stimuli):
+        n_stimuli = min(n_stimuli // dataset.n_classes, MAX_STIMULUS_FOLDS)
+    for scheme, settings in (config.cv or {}).items():
+        units = {"leave-one-out": n_trials, "stimulus": n_stimuli}.get(scheme, n_subjects)
+        counts = np.maximum([settings.n_splits or units, *[n_stimuli] * (scheme == "subject-stimulus")], 2)
+        yield settings.n_repeats * min(int(counts.prod()), n_trials), float((1 - 1 / counts).prod())
+        if has_competition and "nested" in config.tuning:
+            groups = np.minimum(counts, config.n_tuning_groups)
+            inner = np.array([config.n_inner_splits, *[INNER_STIMULUS_FOLDS] * int(counts[1:].sum() > 2)])
+            fraction = (1 - 1 / groups).prod() * (1 - 1 / inner).prod()
+            yield settings.n_repeats * int(groups.prod() * inner.prod()), float(fraction)

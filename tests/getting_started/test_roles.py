@@ -1,0 +1,139 @@
+"""`init` finds the role columns of real-world tables, or lists the candidates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from emorun.errors import InputError
+from tests.getting_started.helpers import FEATURES, initialize_config, make_study
+from tests.tables.helpers import make_frame, make_interval_frame, make_wide_frame
+
+
+def get_roles(config):
+    return tuple(config["data"].get(f"{role}_column") for role in ("subject", "stimulus", "label"))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Participant", "Film", "Condition"),
+        ("ID", "Video", "Label"),
+        ("VP", "Reiz", "Bedingung"),
+        ("subjectID", "clip_no", "emotion_label"),
+        ("Participant Number", "Stimulus Set", "Target Emotion"),
+        ("who", "picture", "what"),  # by their values
+    ],
+)
+def test_roles_are_found(tmp_path, names):
+    config, _ = initialize_config(tmp_path, make_study(names))
+    assert get_roles(config) == names
+    assert config["data"]["feature_columns"] == FEATURES
+
+
+def test_film_column_that_holds_emotions_is_the_label(tmp_path):
+    config, _ = initialize_config(tmp_path, make_study(("VP", "Set", "Film")))
+    assert get_roles(config) == ("VP", "Set", "Film")
+
+
+def test_label_beside_its_code_is_not_ambiguous(tmp_path):
+    frame = make_study(("VP", "Set", "Label"))
+    frame.insert(0, "class", pd.factorize(frame["Label"])[0])
+    config, _ = initialize_config(tmp_path, frame)
+    assert (config["data"]["label_column"], config["data"]["feature_columns"]) == ("Label", FEATURES)
+
+
+@pytest.mark.parametrize(
+    ("role", "first", "second"),
+    [("subject", "Participant", "Speaker"), ("label", "Label", "Class"), ("stimulus", "Film", "Picture")],
+)
+def test_ambiguous_role_is_refused_until_an_option_settles_it(tmp_path, role, first, second):
+    frame = make_study(("Participant", "Film", "Label"))
+    frame[second] = np.random.default_rng(0).choice(["u", "v"], len(frame))
+    with pytest.raises(InputError, match=rf"(?s)'{first}'.*'{second}'.*--{role} COLUMN"):
+        initialize_config(tmp_path, frame)
+    assert not (tmp_path / "data.yaml").exists()
+    for options in ([f"--{role}", first.lower()], ["--set", f"data.{role}_column={first}"]):
+        assert initialize_config(tmp_path, frame, *options)[0]["data"][f"{role}_column"] == first
+
+
+def test_unknown_label_lists_the_candidates(tmp_path):
+    frame = make_study(("VP", "Set", "Foo"), labels=("x", "y", "z"))
+    with pytest.raises(InputError, match=r"(?s)which column is the label.*'Foo' \(3 values: x, y, z\)"):
+        initialize_config(tmp_path, frame)
+
+
+def test_row_id_is_not_taken_for_the_subject(tmp_path):
+    frame = make_study().drop(columns="Participant").assign(ID=range(48))
+    with pytest.raises(InputError, match="'ID' differs in every row"):
+        initialize_config(tmp_path, frame)
+    assert initialize_config(tmp_path, frame, "--subject", "ID")[0]["data"]["subject_column"] == "ID"
+
+
+def test_optional_role_can_be_declined(tmp_path):
+    config, _ = initialize_config(tmp_path, make_study(), "--stimulus", "none")
+    assert "stimulus_column" not in config["data"]
+    assert list(config["cv"]) == ["subject", "leave-one-out"]
+
+
+def test_rating_is_split_at_its_median(tmp_path):
+    frame = make_study().drop(columns="Condition").assign(Valence=np.resize([2, 7, 3, 6, 9, 4], 48))
+    assert initialize_config(tmp_path, frame)[0]["data"]["label_bins"] == {"low": 2, "high": 6}
+    frame["Arousal"] = np.random.default_rng(0).uniform(1, 9, 48)
+    with pytest.raises(InputError, match=r"(?s)'Valence'.*'Arousal'"):
+        initialize_config(tmp_path, frame)
+    config, _ = initialize_config(tmp_path, frame, "--label", "Arousal")
+    assert config["data"]["feature_columns"] == FEATURES
+
+
+def test_class_codes_are_not_binned(tmp_path):
+    config, _ = initialize_config(tmp_path, make_study(labels=range(1, 7)))
+    assert "label_bins" not in config["data"]
+
+
+def test_trial_column_is_set_only_where_it_divides_trials(tmp_path):
+    config, _ = initialize_config(tmp_path, make_study(n_rows=2).assign(Trial=[1, 2] * 48))
+    assert config["data"]["trial_column"] == "Trial"
+    config, _ = initialize_config(tmp_path, make_study(n_rows=2).assign(Trial=np.arange(96) // 2))
+    assert ("trial_column" in config["data"], config["data"]["feature_columns"]) == (False, FEATURES)
+
+
+def test_baseline_rows_mark_the_interval_column(tmp_path):
+    frame = make_interval_frame().rename(columns={"interval": "Phase"})
+    assert initialize_config(tmp_path, frame)[0]["data"]["interval_column"] == "Phase"
+
+
+def test_baseline_class_is_not_an_interval(tmp_path):
+    config, _ = initialize_config(tmp_path, make_study(labels=("baseline", "stress", "amusement")))
+    assert "interval_column" not in config["data"]
+
+
+def test_interval_column_without_baseline_is_ignored(tmp_path):
+    config, text = initialize_config(tmp_path, make_study(n_rows=2).assign(interval=[1, 2] * 48))
+    assert config["data"]["ignore_columns"] == ["interval"]
+    assert "needs `baseline` rows" in text
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{feature}_{label}_{stimulus}",
+        "{stimulus}.{label}.{feature}",
+        "{feature}_{label}_{stimulus}_{interval}",
+    ],
+)
+def test_wide_format_is_found(tmp_path, pattern):
+    make_long_frame = make_interval_frame if "interval" in pattern else make_frame
+    frame = make_wide_frame(make_long_frame(labels=("fear", "joy", "neutral")), pattern)
+    config, _ = initialize_config(
+        tmp_path, frame.rename(columns={"subject": "ID"}).assign(Group=list("uv") * 3)
+    )
+    assert config["data"]["wide_format"] == pattern
+    assert config["data"]["feature_columns"] == ["HR", "SCL µS", "skin_temp"]
+
+
+def test_wide_format_with_unknown_labels_needs_its_pattern(tmp_path):
+    pattern = "{feature}_{label}_{stimulus}"
+    frame = make_wide_frame(make_frame(labels=("u", "v")), pattern)
+    with pytest.raises(InputError, match="--wide-format"):
+        initialize_config(tmp_path, frame)
+    assert initialize_config(tmp_path, frame, "--wide-format", pattern)[0]["data"]["wide_format"] == pattern

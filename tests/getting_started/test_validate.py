@@ -1,0 +1,98 @@
+"""`validate` describes a run without running it."""
+
+import re
+import signal
+
+import numpy as np
+import pytest
+import yaml
+from sklearn.dummy import DummyClassifier
+
+from emorun.config.loader import load_config
+from emorun.engine.executor import Engine
+from emorun.errors import InputError
+from emorun.experiment import timing
+from emorun.experiment.table import prepare_table_experiment
+from emorun.experiment.validation import format_duration
+from tests.getting_started.helpers import invoke_cli, make_study
+
+
+class EndlessClassifier(DummyClassifier):
+    def fit(self, X, y):
+        while True:
+            pass
+
+
+@pytest.fixture
+def config_path(tmp_path):
+    frame = make_study(("subject", "stimulus_set", "emotion"), n_rows=2).assign(
+        age=np.repeat(range(20, 28), 12)
+    )
+    frame.loc[[0, 1, 20], "SCL"] = np.nan
+    frame.drop(index=[94, 95]).to_csv(tmp_path / "data.csv", index=False)
+    settings = {"data": {"path": "data.csv"}, "models": {"lda": None, "knn": {"nodes": [3, 5]}}}
+    (tmp_path / "data.yaml").write_text(yaml.safe_dump(settings))
+    return tmp_path / "data.yaml"
+
+
+def get_fit_count(output):
+    return int(re.search(r"Fits: about ([\d,]+)", output)[1].replace(",", ""))
+
+
+def test_design_is_described_and_nothing_is_written(config_path, monkeypatch):
+    monkeypatch.chdir(config_path.parent)
+    output = " ".join(invoke_cli("validate", config_path, "--jobs", "1").split())
+    for expected in (
+        "94 rows",
+        "Subjects: 8, with 10–12 row(s) each",
+        "Trials: 47, with 2 row(s) each",
+        "neutral 30 31.9 15 8",
+        "1.07 times the smallest",
+        "Features (3): HR, SCL, Corrugator",
+        "age (constant within every subject)",
+        "in 3 row(s) of 2 subject(s); each fold imputes SCL 3",
+        "subject 8 82–84 10–12 40",
+        "Candidates: 3",
+        "Estimated time: about",
+    ):
+        assert expected in output
+    assert sorted(path.name for path in config_path.parent.iterdir()) == ["data.csv", "data.yaml"]
+
+
+@pytest.mark.parametrize(("selection", "tolerance"), [("none", 0.05), ("[sfs, sbs]", 0.3)])
+def test_fit_count_agrees_with_a_run(config_path, selection, tolerance):
+    override = f"feature_selection={selection}"
+    results = prepare_table_experiment(load_config(config_path, [override])).evaluate(Engine())
+    expected = sum(folds.n_fits for scheme in results.schemes for folds in (scheme.outer, *scheme.inner))
+    output = invoke_cli("validate", config_path, "--set", override)
+    assert get_fit_count(output) == pytest.approx(expected, rel=tolerance)
+
+
+def test_permutations_repeat_every_fit(config_path):
+    fit_count = get_fit_count(invoke_cli("validate", config_path))
+    assert get_fit_count(invoke_cli("validate", config_path, "--set", "n_permutations=99")) == 100 * fit_count
+
+
+def test_errors_of_a_run_are_raised(config_path):
+    with pytest.raises(InputError, match="nodes=500 exceeds"):
+        invoke_cli("validate", config_path, "--set", "models.knn.nodes=500")
+
+
+def test_failing_candidate_is_reported(config_path):
+    output = invoke_cli("validate", config_path, "--set", "models={svm: {param_grid: {C: -1}}}")
+    assert "a sampled fit failed. svm(C=-1)" in output
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+def test_endless_fit_gives_a_lower_bound(config_path, monkeypatch):
+    monkeypatch.setattr(timing, "_TIMEOUT_SECONDS", 0.2)
+    override = f"models={{endless: {{estimator: {__name__}.EndlessClassifier}}}}"
+    assert "Estimated time: at least" in invoke_cli("validate", config_path, "--set", override)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [(0.01, "0.1 s"), (94, "94 s"), (630, "10 min"), (9000, "2.5 h"), (1e9, "12,000 days")],
+)
+def test_duration_format(seconds, expected):
+    assert format_duration(seconds) == expected
