@@ -1,4 +1,4 @@
-"""Plotting code that all figures share: styles, axes, a fixed layout, and SVG output.
+"""Plotting code that all figures share: styles, a fixed layout, and SVG output.
 
 The layout is computed from estimated text widths, so that each figure is drawn once. Lengths are inches.
 """
@@ -6,11 +6,9 @@ The layout is computed from estimated text widths, so that each figure is drawn 
 import io
 import math
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
@@ -20,9 +18,10 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as MatplotlibFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import StepPatch
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
 from emorun.output.document import Figure
+from emorun.output.figure_axes import FONT_SIZE, Axis, estimate_width, shorten_label
 
 Style = dict[str, Any]  # keyword arguments of Line2D
 
@@ -36,9 +35,7 @@ SERIES_STYLES: list[Style] = [
 REFERENCE_STYLE: Style = {"color": GREY, "linestyle": (0, (4, 3)), "linewidth": 0.9}
 SYNTHETIC_NOTE = "Synthetic data"
 
-FONT_SIZE = 9
 LINE_HEIGHT = 0.18
-_MAX_LABEL_WIDTH = 1.7
 _MARGIN = 0.08
 _PANEL_GAP = 0.2
 _SWATCH_WIDTH = 0.26
@@ -68,73 +65,6 @@ def use_figure_settings() -> Iterator[None]:
         # Text stays text in the SVG, so the viewer's fonts supply the glyphs.
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
         yield
-
-
-def estimate_width(text: str) -> float:
-    """Return an upper estimate of the width of `text` in the display font."""
-
-    def estimate_em_width(character: str) -> float:
-        if character in "mwMW%@…" or unicodedata.east_asian_width(character) in "WF":
-            return 1.0
-        if character in " .,:;()[]/-fijlrt":
-            return 0.34
-        return 0.74 if character.isupper() or not character.isascii() else 0.58
-
-    return sum(map(estimate_em_width, text)) * FONT_SIZE / 72
-
-
-def shorten_label(text: str, max_width: float = _MAX_LABEL_WIDTH) -> str:
-    """Return `text` as one line that is valid in XML, abbreviated in the middle to fit `max_width`."""
-    text = "".join(character if character.isprintable() else " " for character in text)
-    label, length = text, min(len(text) // 2, 60)
-    while length and estimate_width(label) > max_width:
-        label = f"{text[:length]}…{text[-length:]}"
-        length -= 1
-    return label
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    limits: tuple[float, float]
-    ticks: Sequence[float]
-    labels: Sequence[str]
-    is_categorical: bool = False
-
-
-def make_numeric_axis(
-    title: str,
-    values: Any,
-    max_intervals: int = 5,
-    *,
-    is_integer: bool = False,
-    upper_bound: float = math.inf,
-) -> Axis:
-    """Return an axis with round ticks that covers the finite, non-negative `values`."""
-    finite = np.asarray(values, float)[np.isfinite(values)]
-    low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
-    if low == high:
-        low, high = max(low - 1, 0), min(high + 1, upper_bound)
-    padding = 0.05 * (high - low)
-    limits = low - padding, high + padding
-    locator = MaxNLocator(max_intervals, steps=[1, 2, 2.5, 5, 10], integer=is_integer)
-    ticks = [float(tick) for tick in locator.tick_values(low, high)]
-    ticks = [tick for tick in ticks if max(limits[0], 0) <= tick <= min(limits[1], upper_bound)]
-    return Axis(title, limits, ticks, [f"{tick:,.10g}" for tick in ticks])
-
-
-def make_percent_axis(title: str, percentages: Any, max_intervals: int = 5) -> Axis:
-    return make_numeric_axis(f"{title} (%)", percentages, max_intervals, is_integer=True, upper_bound=100)
-
-
-def make_category_axis(title: str, names: Sequence[str]) -> Axis:
-    """Return an axis with `names` at 0, 1, …, from the left or from the top. Labels stay distinct."""
-    labels = [shorten_label(name) for name in names]
-    if len(set(labels)) < len(set(names)):
-        labels = [shorten_label(name, 2 * _MAX_LABEL_WIDTH) for name in names]
-    if len(set(labels)) < len(set(names)):
-        labels = [f"{shorten_label(name)} #{index + 1}" for index, name in enumerate(names)]
-    return Axis(title, (-0.5, len(names) - 0.5), range(len(names)), labels, is_categorical=True)
 
 
 class Chart:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from emorun.config.table import BEST, DEFAULT_NODES, VOTED_SUBSETS
 from emorun.output.document import Figure, format_percent
+from emorun.output.figure_axes import make_category_axis, make_numeric_axis, make_percent_axis
 from emorun.output.figures import (
     BLACK,
     BLUE,
@@ -21,9 +22,6 @@ from emorun.output.figures import (
     Chart,
     Style,
     draw_heatmap,
-    make_category_axis,
-    make_numeric_axis,
-    make_percent_axis,
     plot_histogram,
     plot_line,
     plot_segments,
@@ -65,6 +63,11 @@ class _Source:
     def headline_scope(self) -> str:
         return f"{SCHEME_SCOPES[self.headline.cv]} ({self.headline.cv} cross-validation)"
 
+    @property
+    def schemes(self) -> list[str]:
+        """The schemes of the run, from the most general one, which the finding reports."""
+        return sorted((scheme.name for scheme in self.results.schemes), key=list(SCHEME_SCOPES).index)
+
     def list_notes(self, is_biased: bool = False) -> list[str]:
         """Return the warnings that a figure carries, so that they stay with a copy of its file."""
         dataset = self.results.dataset
@@ -100,7 +103,7 @@ def _draw_scores(source: _Source) -> Figure | None:
     legend = {labels[bias] + interval: _POINT_STYLES[bias] for bias in biases}
     legend |= {"Chance": REFERENCE_STYLE} | ({"Permuted labels": _NULL_STYLE} if has_null else {})
     columns = ["score", "ci_lower", "ci_upper", "chance_score", *["null_score"] * has_null]
-    schemes = list(dict.fromkeys(table["cv"]))
+    schemes = source.schemes
     chart = Chart(
         make_percent_axis(source.score_name, 100 * table[columns].to_numpy(), 5 if len(schemes) > 1 else 8),
         make_category_axis("", [format_key_name(*name) for name in names]),
@@ -121,7 +124,7 @@ def _draw_scores(source: _Source) -> Figure | None:
             plot_line(panel, 100 * rows["score"], y, style | {"linestyle": ""})
             if has_null:
                 plot_line(panel, 100 * rows["null_score"], y, _NULL_STYLE)
-    caption = f"{source.score_name} of each model under each cross-validation scheme{interval}."
+    caption = f"{source.score_name} of each model under each cross-validation scheme."
     if names[0][0] == BEST:
         caption += " In the row “best”, tuning also chose the model and the feature selection."
     if len(names) < len(all_names):
@@ -141,7 +144,7 @@ def _draw_nodes(source: _Source) -> Figure | None:
     table = table[table["model"].isin(models)]
     selections = list(dict.fromkeys(table["feature_selection"]))
     styles = dict(zip(selections, SERIES_STYLES, strict=False))
-    schemes = [scheme.name for scheme in source.results.schemes]
+    schemes = source.schemes
     cells = [(model, scheme) for model in models for scheme in schemes]
     n_columns = len(schemes) if len(schemes) > 1 else len(models)
     chart = Chart(
