@@ -1,9 +1,9 @@
 """Measures whole processes, and reports a figure against its target."""
 
 import os
+import resource
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,17 +22,12 @@ def measure_process(arguments: Sequence[object], environment: dict[str, str] | N
     """Run a command to its end. Its CPU time includes the child processes that it waited for."""
     variables = {**os.environ, **(environment or {})}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)  # users run with cached bytecode
-    with tempfile.TemporaryFile() as log:
-        start_time = time.perf_counter()
-        process = subprocess.Popen(list(map(str, arguments)), stdout=log, stderr=log, env=variables)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall_seconds = time.perf_counter() - start_time
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            log.seek(0)
-            raise RuntimeError(f"{arguments} exited with status {process.returncode}:\n{log.read().decode()}")
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return Measurement(usage.ru_utime + usage.ru_stime, wall_seconds, usage.ru_maxrss * bytes_per_unit / 1e6)
+    # A process inherits its parent's peak memory, so the small interpreter of this module launches it.
+    launcher = [sys.executable, __file__, *map(str, arguments)]
+    process = subprocess.run(launcher, env=variables, capture_output=True, text=True)
+    if process.returncode:
+        raise RuntimeError(f"{arguments} failed:\n{process.stderr}")
+    return Measurement(*map(float, process.stdout.split()))
 
 
 def report_target(
@@ -45,3 +40,15 @@ def report_target(
     if at_most is not None:
         verdict = f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
     print(f"{name:<72} {value:>10.2f} {unit:<4} {verdict}".rstrip(), flush=True)
+
+
+def _launch_command(arguments: list[str]) -> None:
+    start_time = time.perf_counter()
+    subprocess.run(arguments, stdout=sys.stderr, check=True)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(usage.ru_utime + usage.ru_stime, time.perf_counter() - start_time, peak_bytes / 1e6)
+
+
+if __name__ == "__main__":
+    _launch_command(sys.argv[1:])

@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks.workloads import FIVE_FOLDS, PAPER_GRID, compare_with_loop, create_config, simulate_table
+from benchmarks.workloads import PAPER_GRID, TEN_FOLDS, compare_with_loop, create_config, simulate_table
 
-GRID = PAPER_GRID | FIVE_FOLDS
+GRID = PAPER_GRID | TEN_FOLDS
 FEW_NODES = {"lda": {}, "qda": {}, "knn": {"nodes": [5, 15]}, "mlp": {"nodes": [6]}, "rbfn": {"nodes": [12]}}
 LARGE_GRID = GRID | {"models": FEW_NODES, "feature_selection": ["none", "sfs"], "max_features": 3}
 EXTERNAL_MODELS = {"logistic": {}, "svm": {"param_grid": {"C": [1, 10]}}}

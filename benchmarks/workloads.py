@@ -22,7 +22,7 @@ PAPER_GRID = {
     "feature_selection": ["none", "sfs", "sbs"],
     "tuning": "non-nested",
 }
-FIVE_FOLDS = {"cv": {"subject": {"n_splits": 5}}}
+TEN_FOLDS = {"cv": {"subject": {"n_splits": 10}}}
 
 
 def simulate_table(

@@ -3,8 +3,11 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
+from emorun.models.base import transpose_rows
+from emorun.models.kernels.neighbors import find_neighbors
 from tests.models.helpers import create_trainer, fit_classifier, make_blobs
 
 
@@ -50,3 +53,23 @@ def test_distances_below_float32_resolution_are_ranked_correctly():
     X = (1 + 1e-8 * np.arange(60.0)[::-1])[:, None]
     y = (np.arange(60) == 59).astype(np.int64)
     assert fit_classifier("knn", X, y, {"nodes": 1}).predict_proba(np.zeros((1, 1))).tolist() == [[0, 1]]
+
+
+@given(
+    st.integers(0, 999),
+    st.integers(900, 2100),
+    st.integers(1, 3),
+    st.integers(1, 70),
+    st.sampled_from([3, 10**4]),
+)
+def test_the_tree_search_finds_the_exact_neighbors(seed, n_rows, n_features, k, n_values):
+    rng = np.random.default_rng(seed)
+    X, queries = (rng.integers(0, n_values, (count, n_features)) for count in (n_rows, 300))
+    for rows, skip_self in [(queries, False), (X, True)]:
+        distances = cdist(rows[:300], X, "sqeuclidean")
+        if skip_self:
+            np.fill_diagonal(distances, np.inf)
+        neighbors = find_neighbors(
+            transpose_rows(X), transpose_rows(rows), np.arange(n_features), k, skip_self
+        )
+        np.testing.assert_array_equal(neighbors.T[:300], np.argsort(distances, kind="stable")[:, :k])

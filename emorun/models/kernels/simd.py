@@ -164,6 +164,14 @@ def get_exponent(builder: Any, tile: Tile, value: Any, unit: Any) -> Any:
     )
 
 
+@_declare_elementwise
+def pack_indices(builder: Any, tile: Tile, value: Any, index_bits: Any) -> Any:
+    """A positive `value`, rounded, with `index_bits` in its low bits: it sorts by value, then by index."""
+    rounded = builder.add(builder.bitcast(value, tile.bits), _fill_constant(tile.bits, 2**INDEX_BITS // 2))
+    high_bits = builder.and_(rounded, _fill_constant(tile.bits, -(2**INDEX_BITS)))
+    return builder.bitcast(builder.or_(high_bits, builder.bitcast(index_bits, tile.bits)), tile.vector)
+
+
 @intrinsic
 def get_lane_count(_: Any, array: Any) -> Any:
     """The number of values in one vector, for an array or a dtype."""
@@ -275,24 +283,3 @@ def is_any_less(_: Any, first: Any, second: Any) -> Any:
         return builder.icmp_unsigned("!=", mask, mask.type(0))
 
     return types.boolean(first, second), generate_code
-
-
-@intrinsic
-def pack_indices(_: Any, tile: Any, first_index: Any) -> Any:
-    """Round a positive float64 tile, and put `first_index + i` in the low bits of vector i.
-
-    The results sort by value and then by index.
-    """
-
-    def generate_code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        keys = []
-        for offset, vector in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
-            rounded = builder.add(
-                builder.bitcast(vector, tile.bits), _fill_constant(tile.bits, 2**INDEX_BITS // 2)
-            )
-            high_bits = builder.and_(rounded, _fill_constant(tile.bits, -(2**INDEX_BITS)))
-            index = _broadcast_scalar(builder, builder.add(arguments[1], cgutils.intp_t(offset)), tile.bits)
-            keys.append(builder.bitcast(builder.or_(high_bits, index), tile.vector))
-        return cgutils.pack_array(builder, keys)
-
-    return tile(tile, types.intp), generate_code
