@@ -181,7 +181,7 @@ class _RoleProposer:
             if any(not np.array_equal(column.codes, matches[0].codes) for column in matches):
                 opt_out = f", or --{role} {NO_COLUMN}" if role in ROLES[2:] else ""
                 raise InputError(
-                    f"{self.table.source}: several columns could be the {role}: {_describe_columns(matches)}"
+                    f"{self.table.source}: several columns could be the {role}:{_describe_columns(matches)}"
                     f"\nChoose one with --{role} COLUMN{opt_out}."
                 )
             self.chosen[role] = min(matches, key=lambda column: column.numbers is not None)
@@ -200,7 +200,7 @@ class _RoleProposer:
             remedy += " If the column names hold the labels, pass --wide-format, such as '{feature}_{label}'."
         raise InputError(
             f"{self.table.source}: cannot tell which column is the {role}. {reason}"
-            f"Candidates: {_describe_columns(candidates)}\n{remedy}"
+            f"Candidates:{_describe_columns(candidates)}\n{remedy}"
         )
 
 

@@ -1,6 +1,7 @@
 """Proposes the config of a table: roles, features, schemes and grid, with comments on each."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from emorun.readers.table_cells import is_na_text
 from emorun.splits import find_scheme_conflict
 
 _MAX_FACTOR_LEVELS = 8
+_MAX_CODE_LEVELS = 4
 _MAX_FACTOR_SUGGESTIONS = 5
 _MISSING_VALUE_CODES = (-9, -99, -999, -9999, 999, 9999)
 _MIN_CODE_DISTANCE = 10  # in standard deviations of the column's other values
@@ -43,10 +45,8 @@ def propose_table_config(
     settings = long_table.settings
     preprocessing = {"missing_values": "impute"} | ({"reactivity": "max-abs"} if roles.interval else {})
     base = {"data": settings.model_dump(exclude_unset=True), "preprocessing": preprocessing}
-    trial_settings = settings.model_copy(update={"ignore_columns": [*settings.ignore_columns, *reasons]})
-    dataset = _build_dataset(
-        LongTable(**vars(long_table) | {"settings": trial_settings}), create_config(base), roles
-    )
+    ignoring = settings.model_copy(update={"ignore_columns": [*settings.ignore_columns, *reasons]})
+    dataset = _build_dataset(replace(long_table, settings=ignoring), create_config(base), roles)
 
     base["data"]["feature_columns"] = list(dataset.feature_names)
     common = {"tuning": "nested", "n_permutations": 0, "seed": 0}
@@ -57,6 +57,7 @@ def propose_table_config(
     return ConfigDraft(
         settings=_dump_settings(config),
         comments=_describe_roles(dataset, roles, settings, given),
+        feature_comments=_find_coded_features(long_table, dataset),
         excluded_columns=excluded,
         unsupported_schemes={
             scheme: _describe_omission(dataset, scheme)
@@ -65,6 +66,7 @@ def propose_table_config(
         },
         suggestions=[
             *_suggest_missing_codes(long_table, dataset),
+            *_suggest_rare_classes(dataset, roles, settings),
             *_suggest_filters(long_table, list(excluded)),
         ],
         allows_standardization=len(dataset.subject_names) > 1
@@ -139,7 +141,28 @@ def _describe_roles(
 
 def _describe_omission(dataset: Dataset, scheme: str) -> str:
     conflict = find_scheme_conflict(dataset, scheme)
-    return f"not possible: {conflict.split('. ')[0]}" if conflict else "possible, but takes more time"
+    return f"not possible: {conflict.split('. ')[0]}" if conflict else "possible; adds to the time"
+
+
+def _find_coded_features(source: LongTable, dataset: Dataset) -> dict[str, str]:
+    """Return a comment for each feature with so few integer values that it may code a factor."""
+    comments = {}
+    for name in dataset.feature_names:
+        column = Column(source.table, name, source.settings.na_values)
+        if column.is_discrete and (count := len(np.unique(np.asarray(column.numbers)))) <= _MAX_CODE_LEVELS:
+            comments[name] = f"has only {count} values; delete it if it codes a condition"
+    return comments
+
+
+def _suggest_rare_classes(
+    dataset: Dataset, roles: Roles, settings: DataSettings
+) -> Iterator[tuple[str, Any, str]]:
+    """Offer to exclude classes of a single trial, which no fold can both train and test."""
+    counts = np.bincount(dataset.y[np.unique(dataset.trials, return_index=True)[1]])
+    names = [name for name, count in zip(dataset.class_names, counts, strict=True) if count == 1]
+    if names and not (settings.exclude or settings.label_bins or settings.label_map):
+        reason = f"the label {format_names(names, 5)} has a single trial, and may be misspelt"
+        yield "exclude", {roles.label: names}, reason
 
 
 def _suggest_filters(source: LongTable, names: list[str]) -> Iterator[tuple[str, Any, str]]:

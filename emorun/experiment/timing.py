@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from emorun.config.table import SEARCH_METHODS
 from emorun.engine.evaluation import Request, estimate_fit_count, estimate_seconds
+from emorun.engine.threads import limit_threads
 from emorun.experiment.plan import Plan
 from emorun.models.registry import compile_model
 from emorun.pipeline import evaluate_splits
@@ -214,7 +214,7 @@ def _limit_nodes(candidate: Candidate, max_nodes: int) -> Candidate:
 
 def _time_requests(plan: Plan, labelings: np.ndarray, requests: list[Request]) -> tuple[float, int, str]:
     """Return the CPU time of `requests`, their number of fits, and the first failure."""
-    with threadpool_limits(1), _limit_cpu_time(_TIMEOUT_SECONDS):
+    with limit_threads(), _limit_cpu_time(_TIMEOUT_SECONDS):
         start_time = time.thread_time()
         outputs = [
             evaluate_splits(plan.dataset, labelings, item.splits, item.candidates, plan.config, item.scheme)

@@ -1,21 +1,24 @@
 """`validate`: checks a config and its data, and describes the design and the work ahead."""
 
+import glob
 import time
 from collections.abc import Iterator
 
 import numpy as np
 
 from emorun.config.loader import Config
+from emorun.config.recordings import RecordingsConfig, RecordingSettings
 from emorun.dataset import Dataset
 from emorun.engine.executor import MIN_PARALLEL_SECONDS, Engine
 from emorun.engine.workers import count_workers
-from emorun.errors import format_names
+from emorun.errors import InputError, format_names
 from emorun.experiment.cost import estimate_output_seconds
 from emorun.experiment.plan import Plan
 from emorun.experiment.runner import prepare_experiment
 from emorun.experiment.table import TableExperiment
 from emorun.experiment.timing import measure_workload
 from emorun.output.document import Block, Paragraph, TextTable, format_percent
+from emorun.readers.table import read_table
 
 _WORKER_START_SECONDS = 1.5
 _MAX_LISTED_NAMES = 100
@@ -24,6 +27,8 @@ _MAX_TABLE_ROWS = 20
 
 def validate_config(config: Config, engine: Engine) -> list[Block]:
     """Raise every input error that a run would raise before fitting, or describe that run."""
+    if isinstance(config, RecordingsConfig):
+        return [_describe_events(config.recordings)]
     start_time = time.process_time()
     experiment = prepare_experiment(config, engine)
     if not isinstance(experiment, TableExperiment):
@@ -60,6 +65,25 @@ def describe_dataset(dataset: Dataset) -> Iterator[Block]:
     ]
     yield Paragraph("\n".join(lines[:_MAX_TABLE_ROWS]) or "Excluded columns: none")
     yield _describe_missing_values(dataset)
+
+
+def _describe_events(settings: RecordingSettings) -> Paragraph:
+    """Check that the event table can be read and that its recordings exist."""
+    table = read_table(settings.path, ("file", "subject", "onset", "duration"))
+    file_names = table.get_text(table.require_column("file", "Name each event's recording in that column."))
+    for name, index in zip(*np.unique(file_names, return_index=True), strict=True):
+        path = settings.path.parent / name
+        # A WFDB record is named without a suffix.
+        if not name or not (path.exists() or any(path.parent.glob(f"{glob.escape(path.name)}.*"))):
+            raise InputError(
+                f"{table.locate_row(index)}: recording {name!r} not found. Correct its relative path."
+            )
+    lines = [
+        f"Events: {table.source}, {table.n_rows:,} rows in {len(set(file_names)):,} recording(s)",
+        f"Channels: {format_names(f'{kind} = {name}' for kind, name in settings.channels.items())}",
+        "The signals were not opened: `emorun extract` checks the channels and the event times.",
+    ]
+    return Paragraph("\n".join(lines))
 
 
 def _describe_classes(dataset: Dataset) -> TextTable:

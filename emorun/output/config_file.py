@@ -21,6 +21,7 @@ class ConfigDraft:
 
     settings: dict[str, Any]
     comments: Mapping[str, str] = field(default_factory=dict)  # by key
+    feature_comments: Mapping[str, str] = field(default_factory=dict)
     excluded_columns: Mapping[str, str] = field(default_factory=dict)  # the reason for each
     unsupported_schemes: Mapping[str, str] = field(default_factory=dict)  # the reason for each
     suggestions: Sequence[tuple[str, Any, str]] = ()  # `data` keys to comment out: key, value and reason

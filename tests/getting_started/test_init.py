@@ -40,6 +40,14 @@ def test_non_responses_are_excluded_with_reasons(tmp_path):
     assert "self-report" in lines["SAM_valence"]
 
 
+def test_suspicious_values_are_noted(tmp_path):
+    frame = make_study().assign(dose=np.random.default_rng(0).integers(0, 2, 48))
+    frame.loc[0, "Condition"] = "faer"
+    _, text = initialize_config(tmp_path, frame)
+    assert "# exclude: {Condition: [faer]}" in text
+    assert text.count("has only 2 values") == 1
+
+
 def test_commented_settings_work_when_uncommented(tmp_path):
     frame = make_study(n_rows=2).assign(instruction=["view", "suppress"] * 48)
     frame.loc[0, "SCL"] = -99

@@ -78,6 +78,17 @@ def test_errors_of_a_run_are_raised(config_path):
         invoke_cli("validate", config_path, "--set", "models.knn.nodes=500")
 
 
+def test_recordings_must_exist(tmp_path):
+    (tmp_path / "events.csv").write_text(
+        "file,subject,emotion,onset,duration\na.csv,1,fear,0,9\na.csv,1,joy,9,9\n"
+    )
+    (tmp_path / "signals.yaml").write_text("recordings: {path: events.csv, channels: {ecg: ECG}}")
+    with pytest.raises(InputError, match=r"row 2: recording 'a\.csv' not found"):
+        invoke_cli("validate", tmp_path / "signals.yaml")
+    (tmp_path / "a.csv").write_text("ECG\n0\n")
+    assert "2 rows in 1 recording(s)" in invoke_cli("validate", tmp_path / "signals.yaml")
+
+
 def test_failing_candidate_is_reported(config_path):
     output = invoke_cli("validate", config_path, "--set", "models={svm: {param_grid: {C: -1}}}")
     assert "a sampled fit failed. svm(C=-1)" in output

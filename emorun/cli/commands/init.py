@@ -12,6 +12,8 @@ from emorun.cli.console import print_blocks, print_line
 if TYPE_CHECKING:
     from emorun.experiment.proposal import Proposal
 
+_MAX_FEATURE_NOTES = 5
+
 
 def register_commands(app: typer.Typer) -> None:
     app.command("init")(initialize_config)
@@ -23,7 +25,9 @@ def _make_column_option(role: str, description: str) -> Any:
 
 
 def initialize_config(
-    data: Annotated[Path, typer.Argument(help="A table, a speech manifest or a directory of recordings.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="A table, a speech manifest or a directory of recordings.")
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The config to write. Default: <name of DATA>.yaml.")
     ] = None,
@@ -70,8 +74,10 @@ def validate_configs(
     from emorun.experiment.validation import validate_config
 
     for path in config_paths:
-        print_blocks(validate_config(load_config(path, overrides or ()), options.create_engine(jobs)))
-        print_line(f"{path} is valid. Next: emorun run {shlex.quote(str(path))}")
+        config = load_config(path, overrides or ())
+        print_blocks(validate_config(config, options.create_engine(jobs)))
+        command = "extract" if hasattr(config, "recordings") else "run"
+        print_line(f"{path} is valid. Next: emorun {command} {shlex.quote(str(path))}")
 
 
 def _print_proposal(proposal: "Proposal") -> None:
@@ -86,5 +92,7 @@ def _print_proposal(proposal: "Proposal") -> None:
             print_line(line)
     for name, reason in draft.excluded_columns.items():
         print_line(f"Excluded column {name}: {reason}")
+    for name, comment in list(draft.feature_comments.items())[:_MAX_FEATURE_NOTES]:
+        print_line(f"Note: feature {name} {comment}.")
     for key, _, reason in draft.suggestions:
         print_line(f"Note: {reason}. See `{key}` in the config.")
