@@ -20,6 +20,23 @@ class SvmSettings(Section):
     """The kernel is exp(−gamma · squared distance)."""
 
 
+class PublishedResult(Section):
+    """A published result, shown beside the run's own."""
+
+    reduction_rate: float
+    threshold: float
+    accuracy: float
+    f1_macro: float
+    coverage: float
+
+
+class PublishedSpeechStudy(Section):
+    """The figures of the paper that a config reproduces."""
+
+    citation: str
+    results: list[PublishedResult]
+
+
 class SpeechConfig(Section):
     """An experiment on speech recordings."""
 
@@ -28,7 +45,7 @@ class SpeechConfig(Section):
     evaluation: Literal["speaker-dependent", "speaker-independent"] = "speaker-dependent"
     """One model per speaker, or models tested on unseen speakers."""
     instance_selection: Choices[InstanceSelection] = ["none", "confidence", "random"]
-    """The methods that choose the training frames."""
+    """The methods that choose the training frames. `none` and the `random` control stand beside any other."""
     reduction_rates: Choices[Annotated[float, Field(gt=0, lt=1)]] = [0.8, 0.9, 0.98]
     """The shares of training frames to remove."""
     svm: SvmSettings = Field(default_factory=SvmSettings)
@@ -36,10 +53,14 @@ class SpeechConfig(Section):
     thresholds: Choices[Annotated[float, Field(ge=0, le=1)]] = [step / 20 for step in range(20)]
     """The confidences below which a prediction is rejected."""
     n_splits: Annotated[int, Field(ge=2)] = 5
-    """Outer folds."""
+    """Outer folds; fewer for a speaker with fewer recordings."""
     n_inner_splits: Annotated[int, Field(ge=2)] = 5
     """Inner folds, for ranking and calibration."""
     scoring: Scoring = "balanced_accuracy"
     """`balanced_accuracy` divides the probabilities by the class frequencies."""
     seed: Seed = 0
     """The seed of folds and random selection."""
+    write_selected_frames: bool = False
+    """Writes the frames that each fold selected to `selected_frames.csv`."""
+    published: PublishedSpeechStudy | None = None
+    """Published figures to show beside the results; the shipped study sets it."""

@@ -1,0 +1,226 @@
+"""An instance selection experiment on speech."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emorun import limits
+from emorun.archive import compute_digest
+from emorun.config.speech import SpeechConfig
+from emorun.datasets.speech import SpeechDataset, load_speech_dataset
+from emorun.datasets.speech_units import find_first_frames
+from emorun.engine.executor import Engine
+from emorun.engine.tasks import Arrays, Task
+from emorun.errors import InputError, format_names
+from emorun.frame_splits import find_divided_units, make_frame_splits
+from emorun.models.svm import compile_svm
+from emorun.seeding import derive_seed
+from emorun.speech_pipeline import LabelledFrames, SvmOptions, evaluate_frame_split
+from emorun.speech_results import SelectedFrames, SpeechCandidate, SpeechResults
+from emorun.splits import Split, assign_folds, cross_folds
+
+# `segment-confidence` ranks a longer segment by its 1 s windows.
+LONG_SEGMENT_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class SpeechExperiment:
+    config: SpeechConfig
+    dataset: SpeechDataset
+    candidates: list[SpeechCandidate]
+    splits: list[
+        tuple[np.ndarray, LabelledFrames, Split]
+    ]  # with the dataset rows and frames that each divides
+    notes: tuple[str, ...]
+
+    def compute_data_digest(self) -> str:
+        return compute_digest(replace(self.dataset, frames=replace(self.dataset.frames, source="")))
+
+    def describe_design(self) -> list[str]:
+        frames = self.dataset.frames
+        counts = zip(frames.class_names, np.bincount(frames.y, minlength=frames.n_classes), strict=True)
+        return [
+            f"Data: {frames.source}: {len(frames.y):,} speech frames in {len(self.dataset.segment_files)} "
+            f"segments, {len(frames.subject_names)} speakers",
+            f"Classes: {format_names(f'{name} {count}' for name, count in counts)}",
+            *(f"Excluded {item.kind} {item.name}: {item.reason}" for item in frames.exclusions),
+            f"Candidates: {len(self.candidates)} in each of {len(self.splits)} {self.config.evaluation} folds",
+        ]
+
+    def list_tasks(self) -> list[Task]:
+        arguments = (self.candidates, get_svm_options(self.config), self.config.write_selected_frames)
+        problem_count = (self.config.n_inner_splits + 1) * sum(
+            (1 - item.reduction_rate) ** 2 for item in self.candidates
+        )
+        return [
+            Task(
+                evaluate_frame_split,
+                (frames, split, *arguments),
+                2e-3 * len(self.candidates) + 3e-10 * problem_count * split.n_train**2,
+            )
+            for _, frames, split in self.splits
+        ]
+
+    def evaluate(self, engine: Engine) -> SpeechResults:
+        compile_svm(engine.progress.show_message)
+        outputs = engine.run_tasks("Fitting", self.list_tasks())
+        frames = self.dataset.frames
+        split_indices = np.zeros(len(frames.y), np.int64)
+        log_probabilities = np.zeros((len(self.candidates), len(frames.y), frames.n_classes), np.float32)
+        for index, ((rows, _, split), output) in enumerate(zip(self.splits, outputs, strict=True)):
+            split_indices[rows[split.test_indices]] = index
+            log_probabilities[:, rows[split.test_indices]] = output["log_probabilities"]
+        return SpeechResults(
+            self.config,
+            replace(self.dataset, frames=replace(frames, X=frames.X[:, :0])),
+            self.candidates,
+            np.array([split.fold for _, _, split in self.splits]),
+            split_indices,
+            log_probabilities,
+            np.column_stack([output["train_sizes"] for output in outputs]),
+            np.column_stack([output["support_vector_counts"] for output in outputs]),
+            sum(int(output["n_fits"]) for output in outputs),
+            (*self.notes, *self._describe_fits(outputs)),
+            self._collect_selection(outputs) if self.config.write_selected_frames else None,
+        )
+
+    def _describe_fits(self, outputs: list[Arrays]) -> list[str]:
+        notes = []
+        unmatched = [output["unmatched_classes"] for output in outputs if len(output["unmatched_classes"])]
+        if unmatched and len(self.candidates) > 1:
+            names = format_names(
+                self.dataset.frames.class_names[code] for code in np.unique(np.concatenate(unmatched))
+            )
+            notes.append(
+                f"In {len(unmatched)} of {len(outputs)} folds a class ({names}) had no correctly classified "
+                "training frame, so selection took its most probable frames."
+            )
+        if count := sum(not output["has_converged"] for output in outputs):
+            notes.append(
+                f"In {count} of {len(outputs)} folds an SVM stopped at its iteration limit. Lower svm.C."
+            )
+        return notes
+
+    def _collect_selection(self, outputs: list[Arrays]) -> SelectedFrames:
+        dataset_rows = [
+            rows[output["selected_rows"]] for (rows, _, _), output in zip(self.splits, outputs, strict=True)
+        ]
+        return SelectedFrames(
+            np.repeat(np.arange(len(outputs)), list(map(len, dataset_rows))),
+            np.concatenate([output["selected_candidates"] for output in outputs]),
+            np.concatenate(dataset_rows),
+            np.concatenate([output["selected_confidence"] for output in outputs]),
+        )
+
+
+def prepare_speech_experiment(config: SpeechConfig, engine: Engine) -> SpeechExperiment:
+    """Load and check the recordings, and plan the folds and candidates."""
+    if config.audio.features != "mfcc":
+        raise InputError(
+            "audio.features applies to `emorun extract` only. Run that command, or remove the key."
+        )
+    dataset = load_speech_dataset(config.audio, engine.run_tasks)
+    is_dependent = config.evaluation == "speaker-dependent"
+    dataset = _select_speakers(dataset, is_dependent)
+    speakers = dataset.frames.subjects
+    splits, divided_speakers, shared_files = [], [], False
+    for code, name in enumerate(dataset.frames.subject_names if is_dependent else ["all speakers"]):
+        rows = np.flatnonzero(speakers == code) if is_dependent else np.arange(len(speakers))
+        frames = select_labelled_frames(dataset, rows)
+        description = f"{dataset.frames.source}: the number of speech frames of {name}"
+        limits.check_limit(len(rows), limits.MAX_MODEL_FRAMES, description, "Use fewer recordings.")
+        folds = _make_outer_splits(config, frames, name)
+        splits += [(rows, frames, split) for split in folds]
+        files, segments = frames.levels[1:]
+        if len(find_divided_units(folds, segments)):
+            divided_speakers.append(name)
+        else:
+            shared_files |= is_dependent and bool(len(find_divided_units(folds, files)))
+    notes = []
+    if divided_speakers:
+        notes.append(
+            f"A class has a single segment for speaker {format_names(divided_speakers)}. It was cut into contiguous "
+            "blocks with a gap between training and test, so its figures hold within one recording only."
+        )
+    if shared_files:
+        notes.append(
+            "Some folds test and train on different segments of one file: those figures hold within one recording only."
+        )
+    candidates = list_candidates(config)
+    n_values = len(candidates) * len(speakers) * dataset.frames.n_classes
+    description = f"{dataset.frames.source}: the number of stored results (candidates × frames × classes)"
+    limits.check_limit(n_values, limits.MAX_STORED_VALUES, description, "Use fewer reduction_rates.")
+    return SpeechExperiment(config, dataset, candidates, splits, tuple(notes))
+
+
+def list_candidates(config: SpeechConfig) -> list[SpeechCandidate]:
+    """Return the requested candidates, with the unreduced model and the random control beside them."""
+    methods = [method for method in config.instance_selection if method not in ("none", "random")]
+    if methods or "random" in config.instance_selection:
+        methods.append("random")
+    reduced = [SpeechCandidate(method, rate) for rate in sorted(config.reduction_rates) for method in methods]
+    return [SpeechCandidate("none", 0.0), *reduced]
+
+
+def get_svm_options(config: SpeechConfig) -> SvmOptions:
+    is_balanced = config.scoring == "balanced_accuracy"
+    return SvmOptions(config.svm.C, config.svm.gamma, config.n_inner_splits, is_balanced, config.seed)
+
+
+def select_labelled_frames(dataset: SpeechDataset, rows: np.ndarray) -> LabelledFrames:
+    """Return the frames `rows` (whole segments), with speakers, files and segments as levels."""
+    frames = dataset.frames
+    segments = frames.trials[rows]
+    offsets = dataset.frame_onsets[rows] - dataset.segment_onsets[segments]
+    is_long = dataset.segment_durations[segments] > LONG_SEGMENT_SECONDS
+    first_frames = find_first_frames("window", segments, offsets * is_long)
+    groups = np.searchsorted(first_frames, np.arange(len(rows)), side="right")
+    levels = (frames.subjects[rows], dataset.segment_files[segments], segments)
+    return LabelledFrames(frames.X[rows], frames.y[rows], frames.n_classes, levels, groups)
+
+
+def _select_speakers(dataset: SpeechDataset, is_dependent: bool) -> SpeechDataset:
+    frames = dataset.frames
+    if frames.n_classes < 2:
+        raise InputError(
+            f"{frames.source}: every segment has the label {frames.class_names[0]!r}. Add a second class."
+        )
+    if not is_dependent:
+        if len(frames.subject_names) < 2:
+            raise InputError(
+                f"{frames.source}: there is a single speaker. Use evaluation: speaker-dependent."
+            )
+        return dataset
+    first_frames = dataset.segment_first_frames
+    pairs = np.unique([frames.subjects[first_frames], frames.y[first_frames]], axis=1)
+    names = [
+        name for name, count in zip(frames.subject_names, np.bincount(pairs[0]), strict=True) if count > 1
+    ]
+    if not names:
+        raise InputError(
+            f"{frames.source}: every speaker has one class. Use evaluation: speaker-independent."
+        )
+    return dataset.select_speakers(names, "has one class")
+
+
+def _make_outer_splits(config: SpeechConfig, frames: LabelledFrames, name: str) -> list[Split]:
+    rows, speakers = np.arange(len(frames.y)), frames.levels[0]
+    seed = derive_seed(config.seed, name)
+    if config.evaluation == "speaker-dependent":
+        splits = make_frame_splits(rows, frames.y, frames.levels[1:], config.n_splits, seed)
+    else:
+        if "n_splits" in config.model_fields_set and config.n_splits > speakers.max() + 1:
+            raise InputError(
+                f"n_splits={config.n_splits} exceeds the number of speakers ({speakers.max() + 1}). Lower it."
+            )
+        last_labels = np.zeros(speakers.max() + 1, np.int64)
+        last_labels[speakers] = frames.y
+        has_one_label = (last_labels[speakers] == frames.y).all()
+        splits = cross_folds(
+            rows, [assign_folds(speakers, config.n_splits, seed, frames.y if has_one_label else None)]
+        )
+    if any(len(np.unique(frames.y[split.train_indices])) < 2 for split in splits):
+        raise InputError(
+            f"A training fold of {name!r} has fewer than two classes. Add recordings, or leave speakers out with audio.speakers."
+        )
+    return splits
