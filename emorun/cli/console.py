@@ -102,6 +102,8 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno in _STORAGE_ERRNOS:
         name = error.filename or "A file"
         return f"{name} cannot be written: {error.strerror}. Free disk space. {RESUME_HINT}"
+    if isinstance(error, SystemExit):
+        return f"an estimator called sys.exit({error.code!r})."
     if isinstance(error, ChildProcessError):
         return f"{error} {RESUME_HINT}"
     if isinstance(error, OSError) and error.filename:
@@ -110,9 +112,9 @@ def describe_error(error: BaseException) -> str:
 
 
 def report_error(error: BaseException) -> int:
-    """Print `error`, with its traceback unless it is one of REPORTED_ERRORS, and return its exit status."""
-    check_interrupt()
-    if not isinstance(error, REPORTED_ERRORS):
+    """Print `error`, with its traceback if it is a defect, and return its exit status."""
+    check_interrupt()  # an extension module can turn the interrupt into another error
+    if not isinstance(error, (*REPORTED_ERRORS, SystemExit)):
         print_line("".join(traceback.format_exception(error)).rstrip(), is_message=True)
     print_line(f"Error: {describe_error(error)}", is_message=True)
     is_invalid_input = isinstance(error, InputError | FileNotFoundError | IsADirectoryError | PermissionError)

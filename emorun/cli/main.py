@@ -37,6 +37,11 @@ Examples:
 
 
 class _CommandGroup(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for command in self.commands.values():  # wrap a long summary instead of truncating it
+            command.short_help = " ".join((command.help or "").partition("\n\n")[0].split())
+
     def list_commands(self, ctx: Any) -> list[str]:
         """Return the commands in the order in which a study uses them."""
         names = dict.fromkeys([*_COMMAND_ORDER, *self.commands])

@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import timedelta
 
 from emorun.cli.console import print_line, print_status
-from emorun.cli.signals import check_interrupt
 from emorun.engine.tasks import Progress
 
 _REFRESH_SECONDS = 0.2
@@ -23,11 +22,9 @@ class _TimedProgress(Progress):
     _start_time = _display_time = _display_fraction = 0.0
 
     def show_message(self, message: str) -> None:
-        check_interrupt()
         print_line(message, is_message=True)
 
     def update_stage(self, stage: str, completed: float, total: float) -> None:
-        check_interrupt()
         now = time.monotonic()
         if completed == 0:
             self._start_time = self._display_time = now

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import distributed
+from distributed.comm import get_address_host_port
 from joblib._dask import DaskDistributedBackend
 
 from emorun.engine.tasks import ExecutionError
@@ -116,7 +117,7 @@ class Cluster:
         try:
             installations = self.client.run(describe_installation)
             self.client.run_on_scheduler(describe_installation)  # it unpickles every task
-        except (ImportError, AttributeError) as error:
+        except Exception as error:  # Dask reports a failed import as a plain Exception
             raise InputError(
                 f"{self.address}: the cluster cannot import this emorun ({error}). {_INSTALL_REMEDY}"
             ) from error
@@ -208,6 +209,7 @@ def _get_timeout(default: float) -> float:
 def _connect_client(address: str) -> Any:
     timeout = _get_timeout(_CONNECT_TIMEOUT_SECONDS)
     try:
+        get_address_host_port(address)  # a client that fails on its address blocks the exit of the process
         return distributed.Client(address, timeout=timeout, set_as_default=False)
     except ValueError as error:
         raise InputError(f"{address!r} is not a scheduler address ({error}). Use tcp://HOST:PORT.") from error

@@ -1,6 +1,7 @@
 """Sends tasks to workers through a joblib backend, and runs them there."""
 
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -67,7 +68,8 @@ def dispatch_tasks(
         outputs = parallel(generate_calls(source))
         try:
             for index, result in outputs:
-                store_result(index, result)
+                # Copies and interned names take a fraction of the memory of small unpickled arrays.
+                store_result(index, {sys.intern(name): np.array(array) for name, array in result.items()})
         except BaseException as error:
             outputs.throw(error)  # joblib warns about a generator that is merely abandoned
             raise

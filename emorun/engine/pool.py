@@ -49,7 +49,7 @@ class ProcessPool(joblib.ParallelBackendBase):
                 self._start_workers(min(self.max_worker_count, task_count))
             yield self
         except BaseException as error:
-            self.close()
+            self.close(kill_workers=True)
             if isinstance(error, TerminatedWorkerError):
                 raise WorkerLostError from error
             raise
@@ -65,9 +65,9 @@ class ProcessPool(joblib.ParallelBackendBase):
                 path.write_bytes(content)
             yield path
 
-    def close(self) -> None:
+    def close(self, kill_workers: bool = False) -> None:
         if self._executor:
-            self._executor.shutdown(kill_workers=True)
+            self._executor.shutdown(kill_workers=kill_workers)
         self._executor, self._worker_count = None, 0
 
     def effective_n_jobs(self, n_jobs: int) -> int:

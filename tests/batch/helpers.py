@@ -29,9 +29,9 @@ def make_centroid_model(**param_grid):
     return {"estimator": "tests.batch.estimators.CentroidClassifier", "param_grid": param_grid}
 
 
-# About 30 tasks, whose estimated time is long enough for worker processes.
+# 36 tasks, whose estimated time is long enough for worker processes.
 PARALLEL_SETTINGS = {
-    "models": {"centroid": make_centroid_model(noise=[0.1 * index for index in range(12)]), "lda": None},
+    "models": {"centroid": make_centroid_model(noise=[0.1 * index for index in range(16)])},
     "cv": ["leave-one-out"],
     "tuning": ["non-nested"],
 }

@@ -3,11 +3,10 @@
 import gc
 import re
 
-from emorun.cli.batch import run_batch
 from emorun.dataset import Dataset
 from emorun.engine.executor import Engine
 from emorun.experiment.batch import validate_configs
-from tests.batch.helpers import make_centroid_model, make_environment, write_config
+from tests.batch.helpers import finish_process, make_centroid_model, start_python, write_config
 from tests.helpers import run_cli
 
 
@@ -28,26 +27,21 @@ def test_batch_continues_past_failures_and_separates_equal_names(tmp_path):
     write_config(tmp_path / "one/study.yaml")
     write_config(tmp_path / "two/study.yaml", seed=1)
     write_config(tmp_path / "kill.yaml", models={"centroid": make_centroid_model(failure=["kill"])})
-    arguments = ("one/study.yaml", "kill.yaml", "two/study.yaml", "one/study.yaml", "-o", "out", "-j", 1)
-    process = run_cli("run", *arguments, cwd=tmp_path, env=make_environment(), expected_status=1)
+    write_config(tmp_path / "exit.yaml", models={"centroid": make_centroid_model(failure=["exit"])})
+    paths = ("one/study.yaml", "exit.yaml", "kill.yaml", "two/study.yaml", "one/study.yaml")
+    arguments = ("-m", "emorun", "run", *paths, "-o", "out", "-j", 1)
+    with start_python(*arguments, cwd=tmp_path) as process:
+        stdout, stderr = finish_process(process, 1)
     assert re.search(
-        r"Summary: 2 finished, 1 failed\n"
+        r"Summary: 2 finished, 2 failed\n"
         r"  one/study.yaml +finished  out/study-\w{8}\n"
+        r"  exit.yaml +failed    .*sys.exit.*\n"
         r"  kill.yaml +failed    Fitting: a worker process died.*\n"
         r"  two/study.yaml +finished  out/study-\w{8}\n\Z",
-        process.stdout,
+        stdout,
     )
     assert [(path / "accuracy.csv").exists() for path in (tmp_path / "out").iterdir()] == [True, True]
-    assert not re.search("[\r\x1b]", process.stderr)
-
-
-def test_estimator_that_exits_does_not_end_the_batch(tmp_path, capsys):
-    paths = [
-        write_config(tmp_path / "exit.yaml", models={"centroid": make_centroid_model(failure=["exit"])}),
-        write_config(tmp_path / "valid.yaml"),
-    ]
-    assert run_batch(paths, [], Engine(), tmp_path / "out", False) == 1
-    assert re.search(r"failed    SystemExit: 3\n.*valid.yaml +finished", capsys.readouterr().out)
+    assert not re.search("[\r\x1b]", stderr)
 
 
 def test_validation_keeps_no_dataset(tmp_path):

@@ -64,7 +64,9 @@ def address(shared_address):
     return shared_address
 
 
-def test_results_are_identical_when_a_worker_is_killed(address, parallel_config, expected_files, tmp_path):
+def test_killed_worker_changes_no_byte_and_workers_fill_their_cache(
+    address, parallel_config, expected_files, tmp_path
+):
     block_directory = tmp_path / "blocked"
     env = make_environment(block_directory, NUMBA_CACHE_DIR=tmp_path / "cache")
     arguments = ("run", parallel_config, "-o", tmp_path / "out", "--scheduler", address)
@@ -77,17 +79,22 @@ def test_results_are_identical_when_a_worker_is_killed(address, parallel_config,
         first_worker.kill()
         (block_directory / str(second_worker.pid)).unlink()
         finish_process(process)
+        Engine(scheduler=address, models=("lda",)).run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])
     assert read_files(tmp_path / "out") == expected_files
     assert list((tmp_path / "cache").rglob("lda*.nbc"))
 
 
-def test_worker_with_other_source_is_refused(address, tmp_path):
+@pytest.mark.parametrize(
+    ("file_name", "expected_text"),
+    [("addition.py", "worker .* has emorun source"), ("engine/cluster.py", "cannot import this emorun")],
+)
+def test_worker_with_other_source_is_refused(address, tmp_path, file_name, expected_text):
     shutil.copytree(PROJECT_DIRECTORY / "emorun", tmp_path / "other/emorun")
-    (tmp_path / "other/emorun/addition.py").write_text("VALUE = 1\n")
+    (tmp_path / "other/emorun" / file_name).write_text("VALUE = 1\n")
     env = make_environment(PYTHONPATH=tmp_path / "other")
     with (
         start_worker(tmp_path, address, env),
-        pytest.raises(InputError, match=r"worker .* has emorun source"),
+        pytest.raises(InputError, match=expected_text),
     ):
         Engine(scheduler=address).run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])
 
@@ -130,3 +137,9 @@ def test_unreachable_scheduler_is_refused(monkeypatch):
         engine = Engine(scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
         with pytest.raises(InputError, match=r"no Dask scheduler answered within 0\.3 s"):
             engine.run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])
+
+
+@pytest.mark.parametrize("text", ["tcp://127.0.0.1:port", "127.0.0.1", "unknown://127.0.0.1:1"])
+def test_malformed_address_is_refused(text):
+    with pytest.raises(InputError, match="not a scheduler address"):
+        Engine(scheduler=text).run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])

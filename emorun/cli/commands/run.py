@@ -21,7 +21,7 @@ def register_commands(app: typer.Typer) -> None:
 
 
 def run_configs(
-    config_paths: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
+    config_paths: Annotated[list[Path], typer.Argument(metavar="CONFIG", help="YAML configs.")],
     jobs: options.Jobs = None,
     overrides: options.Overrides = None,
     output: Annotated[
