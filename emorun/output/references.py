@@ -7,8 +7,6 @@ from emorun.output.report_blocks import join_words
 
 # By in-text citation, in APA style.
 REFERENCES = {
-    "Chang & Lin, 2011": "Chang, C.-C., & Lin, C.-J. (2011). LIBSVM: A library for support vector machines. "
-    "ACM Transactions on Intelligent Systems and Technology, 2(3), Article 27.",
     "Geifman et al., 2019": "Geifman, Y., Uziel, G., & El-Yaniv, R. (2019). Bias-reduced uncertainty "
     "estimation for deep neural classifiers. International Conference on Learning Representations.",
     "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from emorun.output.directory import OutputDirectory
 from emorun.output.document import Figure, Heading, Report, TextTable
 
-_NUMBER_PATTERN = re.compile(r"[\d\s.,±%*†/<×–−+-]*")
+_NUMBER_PATTERN = re.compile(r"[\d\s.,±%*†/()<×–−+-]*")
 # Characters that start markup in CommonMark, GitHub's Markdown or Pandoc's. `a_b` and `p < 0.05` do not.
 _MARKDOWN_PATTERN = re.compile(r"[\\`*\[\]$~^|@]|<(?! )|&(?! )|(?<![^\W_])_|_(?![^\W_])")
 

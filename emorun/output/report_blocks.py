@@ -1,6 +1,5 @@
 """Blocks that only the HTML report renders, and the sections that every report has."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -114,12 +113,6 @@ def build_exclusion_table(exclusions: Sequence[Exclusion]) -> Block:
     is_long = len(rows) > _MAX_LISTED_EXCLUSIONS
     header = ["kind", "name", "reason"]
     return make_table("Exclusions", header, rows, file_name="exclusions.csv", is_collapsed=is_long)
-
-
-def count_exclusions(exclusions: Sequence[Exclusion], kinds: Sequence[str]) -> list[str]:
-    """Return a phrase such as `2 subjects` for each of `kinds` that has exclusions."""
-    counts = Counter(exclusion.kind for exclusion in exclusions)
-    return [format_count(counts[kind], kind) for kind in kinds if counts[kind]]
 
 
 def build_provenance(config: BaseModel, info: RunInfo) -> list[Block]:

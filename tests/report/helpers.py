@@ -1,5 +1,6 @@
 """Builds small runs, and parses their reports."""
 
+import re
 from collections import Counter
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -31,6 +32,12 @@ def run_report(directory, source, **settings):
 
 def read_methods(directory):
     return (directory / "methods.md").read_text(encoding="utf-8")
+
+
+def assert_citations_match(methods):
+    text, references = methods.split("## References")
+    cited = set(re.findall(r"([A-Z]\w+)(?: & \w+| et al\.)?, (\d{4})", text))
+    assert cited == set(re.findall(r"^(\w+),.*?\((\d{4})\)", references, re.MULTILINE))
 
 
 def read_figure_texts(directory):

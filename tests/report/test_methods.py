@@ -5,13 +5,7 @@ import re
 import pytest
 
 from emorun.output.references import REFERENCES
-from tests.report.helpers import make_frame, read_methods, run_report
-
-
-def assert_citations_match(methods):
-    text, references = methods.split("## References")
-    cited = set(re.findall(r"([A-Z]\w+)(?: & \w+| et al\.)?, (\d{4})", text))
-    assert cited == set(re.findall(r"^(\w+),.*?\((\d{4})\)", references, re.MULTILINE))
+from tests.report.helpers import assert_citations_match, make_frame, read_methods, run_report
 
 
 def test_each_reference_matches_its_citation():
