@@ -11,7 +11,7 @@ from emorun.engine.evaluation import Request, estimate_fit_count, estimate_secon
 from emorun.results import Candidate
 from emorun.splits import INNER_STIMULUS_FOLDS, MAX_STIMULUS_FOLDS, Split
 
-_REPORT_SECONDS = 2.5  # imports, statistics and figures
+REPORT_SECONDS = 2.5  # imports, statistics and figures
 _SECONDS_PER_PREDICTION_ROW = 4e-6
 # Corrections to the engine's model, which covers the kernels alone and assumes short searches.
 _KERNEL_FACTOR = 1.5
@@ -25,7 +25,7 @@ def estimate_output_seconds(config: TableConfig, n_rows: int) -> float:
     n_selections = len(config.feature_selection) + len(config.feature_subsets)
     n_keys = (len(config.models) * n_selections + 1) * len(config.tuning)
     n_repeats = sum(settings.n_repeats for settings in config.cv.values()) if config.cv else 2
-    return _REPORT_SECONDS + _SECONDS_PER_PREDICTION_ROW * n_keys * n_repeats * n_rows
+    return REPORT_SECONDS + _SECONDS_PER_PREDICTION_ROW * n_keys * n_repeats * n_rows
 
 
 def estimate_config_seconds(config: TableConfig, dataset: Dataset) -> float:

@@ -18,7 +18,7 @@ from emorun.readers.table import Table
 # A table with more columns holds features that were extracted from its audio files.
 _MAX_MANIFEST_COLUMNS = 12
 _SAMPLE_ROWS = 20
-_WRITTEN_KEYS = {"instance_selection", "reduction_rates", "svm", "n_splits", "seed"}
+_WRITTEN_KEYS = {"instance_selection", "reduction_rates", "svm", "seed"}
 
 
 def is_manifest(table: Table) -> bool:
@@ -53,7 +53,9 @@ def propose_speech_config(
         if config.evaluation in errors:
             break
         try:
-            experiment = prepare_experiment(config, engine)
+            # Other features are for `extract`, which reads the same segments.
+            audio = config.audio.model_copy(update={"features": "mfcc"})
+            experiment = prepare_experiment(config.model_copy(update={"audio": audio}), engine)
         except InputError as error:
             errors[config.evaluation] = error
             continue

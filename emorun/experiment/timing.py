@@ -25,7 +25,7 @@ from emorun.results import Candidate
 from emorun.splits import Split
 from emorun.statistics.permutation import make_permutation_design
 
-_BUDGET_SECONDS = 2.5
+BUDGET_SECONDS = 2.5
 _TIMEOUT_SECONDS = 2.0  # of one sample
 _MIN_SAMPLE_ROWS = 64
 _MAX_SAMPLE_SPLITS = 32
@@ -73,7 +73,7 @@ def measure_workload(plans: Sequence[Plan], show_message: Callable[[str], None])
         indices = range(int(np.clip(count // 32, 1, 4)))
         phases.append((count, np.array([design.permute_labels(config.seed, index) for index in indices])))
     groups = _group_requests(plans)
-    deadline = time.process_time() + _BUDGET_SECONDS
+    deadline = time.process_time() + BUDGET_SECONDS
     jobs = [(count, labelings, requests) for count, labelings in phases for requests in groups.values()]
     total = Workload()
     for index, (count, labelings, requests) in enumerate(jobs):
@@ -190,13 +190,14 @@ def _draw_sample(
     requests = []
     for scheme, split in splits:
         if fraction < 1:
-            split = _thin_split(split, fraction)
+            split = thin_split(split, fraction)
             candidates = [_limit_nodes(candidate, split.n_train - 1) for candidate in candidates]
         requests.append(Request(scheme, [split], candidates))
     return replace(plan, dataset=dataset, config=config), requests
 
 
-def _thin_split(split: Split, fraction: float) -> Split:
+def thin_split(split: Split, fraction: float) -> Split:
+    """Return a split of a random `fraction` of the training rows and of the test rows."""
     generator = np.random.default_rng(0)
     train, test = (
         np.sort(

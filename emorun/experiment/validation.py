@@ -2,23 +2,30 @@
 
 import glob
 import time
+from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from emorun.config.audio import AudioSettings
 from emorun.config.loader import Config
 from emorun.config.recordings import RecordingsConfig, RecordingSettings
+from emorun.config.speech import SpeechConfig
 from emorun.dataset import Dataset
 from emorun.engine.executor import MIN_PARALLEL_SECONDS, Engine
 from emorun.engine.workers import count_workers
 from emorun.errors import InputError, format_names
-from emorun.experiment.cost import estimate_output_seconds
+from emorun.experiment.cost import REPORT_SECONDS, estimate_output_seconds
 from emorun.experiment.plan import Plan
 from emorun.experiment.runner import prepare_experiment
 from emorun.experiment.table import TableExperiment
-from emorun.experiment.timing import measure_workload
+from emorun.experiment.timing import Workload, measure_workload
 from emorun.output.document import Block, Paragraph, TextTable, format_percent
 from emorun.readers.table import read_table
+
+if TYPE_CHECKING:
+    from emorun.experiment.speech import SpeechExperiment
 
 _WORKER_START_SECONDS = 1.5
 _MAX_LISTED_NAMES = 100
@@ -29,22 +36,74 @@ def validate_config(config: Config, engine: Engine) -> list[Block]:
     """Raise every input error that a run would raise before fitting, or describe that run."""
     if isinstance(config, RecordingsConfig):
         return [_describe_events(config.recordings)]
+    if isinstance(config, SpeechConfig) and is_extraction(config):
+        return [_describe_segments(config.audio)]
     start_time = time.process_time()
     experiment = prepare_experiment(config, engine)
-    if not isinstance(experiment, TableExperiment):
-        return [Paragraph("\n".join(experiment.describe_design()))]
     load_seconds = time.process_time() - start_time
-    dataset = experiment.plan.dataset
-    notes = [*dataset.notes, *experiment.notes]
-    return [
-        *describe_dataset(dataset),
-        *([Paragraph("\n".join(notes))] if notes else []),
-        _describe_folds(experiment.plan),
-        _describe_work(experiment, engine, load_seconds),
+    if isinstance(experiment, TableExperiment):
+        return list(_describe_table_run(experiment, engine, load_seconds))
+    return list(_describe_speech_run(cast("SpeechExperiment", experiment), engine, load_seconds))
+
+
+def is_extraction(config: Config) -> bool:
+    """Whether only `extract` can use `config`."""
+    return isinstance(config, RecordingsConfig) or (
+        isinstance(config, SpeechConfig) and config.audio.features != "mfcc"
+    )
+
+
+def _describe_table_run(experiment: TableExperiment, engine: Engine, load_seconds: float) -> Iterator[Block]:
+    plan = experiment.plan
+    yield from _describe_dataset(plan.dataset)
+    if notes := [*plan.dataset.notes, *experiment.notes]:
+        yield Paragraph("\n".join(notes))
+    yield _describe_folds(plan)
+    plans = [plan, *filter(None, [experiment.complete_case_plan])]
+    workload = measure_workload(plans, engine.progress.show_message)
+    output_seconds = sum(estimate_output_seconds(item.config, len(item.dataset.y)) for item in plans)
+    models = format_names(f"{model} {len(grid)}" for model, grid in plan.grids.items())
+    selections = format_names(dict.fromkeys(candidate.feature_selection for candidate in plan.candidates))
+    count = plan.config.permutation_count
+    lines = [
+        f"Candidates: {len(plan.candidates):,} = settings ({models}) × feature selections ({selections})",
+        *([f"Permutations: {count:,}"] if count else []),
+        *_describe_workload(workload, engine, load_seconds + output_seconds),
     ]
+    yield Paragraph("\n".join(lines))
 
 
-def describe_dataset(dataset: Dataset) -> Iterator[Block]:
+def _describe_speech_run(
+    experiment: "SpeechExperiment", engine: Engine, load_seconds: float
+) -> Iterator[Block]:
+    from emorun.experiment.speech_timing import measure_speech_workload
+
+    yield Paragraph(
+        "\n".join([*experiment.describe_design(), *experiment.dataset.frames.notes, *experiment.notes])
+    )
+    yield _describe_classes(experiment.dataset.frames, ("frames", "segments", "speakers"))
+    workload = measure_speech_workload(experiment, engine.progress.show_message)
+    yield Paragraph("\n".join(_describe_workload(workload, engine, load_seconds + REPORT_SECONDS)))
+
+
+def _describe_segments(settings: AudioSettings) -> Paragraph:
+    """Check the segments as far as the headers of their recordings allow."""
+    from emorun.datasets.segments import Findings
+    from emorun.datasets.speech_input import list_recordings
+
+    findings = Findings()
+    segments = [segment for item in list_recordings(settings, findings) for segment in item.segments]
+    counts = Counter(segment.label for segment in segments)
+    lines = [
+        f"Segments: {len(segments):,}, of {len({segment.speaker for segment in segments}):,} speaker(s)",
+        f"Classes: {format_names(f'{label} {count}' for label, count in counts.items())}",
+        *findings.notes,
+        *(f"Excluded {item.name}: {item.reason}" for item in findings.exclusions[:_MAX_TABLE_ROWS]),
+    ]
+    return Paragraph("\n".join(lines))
+
+
+def _describe_dataset(dataset: Dataset) -> Iterator[Block]:
     """Describe the units, classes, features, excluded columns and missing values."""
     subject_sizes, trial_sizes = np.bincount(dataset.subjects), np.bincount(dataset.trials)
     lines = [
@@ -54,7 +113,7 @@ def describe_dataset(dataset: Dataset) -> Iterator[Block]:
         f"Trials: {len(trial_sizes):,}, with {_format_range(trial_sizes)} row(s) each",
     ]
     yield Paragraph("\n".join(lines))
-    yield _describe_classes(dataset)
+    yield _describe_classes(dataset, ("rows", "trials", "subjects"))
     names = dataset.feature_names
     yield Paragraph(f"Features ({len(names):,}): {format_names(names, _MAX_LISTED_NAMES)}")
     by_reason: dict[tuple[str, str], list[str]] = {}
@@ -86,7 +145,7 @@ def _describe_events(settings: RecordingSettings) -> Paragraph:
     return Paragraph("\n".join(lines))
 
 
-def _describe_classes(dataset: Dataset) -> TextTable:
+def _describe_classes(dataset: Dataset, unit_names: tuple[str, str, str]) -> TextTable:
     rows = []
     for code, name in enumerate(dataset.class_names):
         is_member = dataset.y == code
@@ -103,7 +162,7 @@ def _describe_classes(dataset: Dataset) -> TextTable:
     )
     footnote = f"Balance: {balance}. Chance is {format_percent(1 / dataset.n_classes)}% balanced accuracy."
     return TextTable(
-        f"Classes ({dataset.n_classes})", ("class", "rows", "%", "trials", "subjects"), rows, footnote
+        f"Classes ({dataset.n_classes})", ("class", unit_names[0], "%", *unit_names[1:]), rows, footnote
     )
 
 
@@ -134,26 +193,17 @@ def _describe_folds(plan: Plan) -> TextTable:
     return TextTable("Folds", ("cv", "folds", "training rows", "test rows", "inner folds"), rows)
 
 
-def _describe_work(experiment: TableExperiment, engine: Engine, load_seconds: float) -> Paragraph:
-    plan = experiment.plan
-    plans = [plan, *filter(None, [experiment.complete_case_plan])]
-    workload = measure_workload(plans, engine.progress.show_message)
-    workers = count_workers(engine.jobs) if workload.modelled_seconds >= MIN_PARALLEL_SECONDS else 1
-    fit_seconds = workload.cpu_seconds / workers + _WORKER_START_SECONDS * (workers > 1)
-    output_seconds = sum(estimate_output_seconds(item.config, len(item.dataset.y)) for item in plans)
-    seconds = load_seconds + fit_seconds + output_seconds
-    models = format_names(f"{model} {len(grid)}" for model, grid in plan.grids.items())
-    selections = format_names(dict.fromkeys(candidate.feature_selection for candidate in plan.candidates))
-    count = plan.config.permutation_count
-    lines = [
-        f"Candidates: {len(plan.candidates):,} = settings ({models}) × feature selections ({selections})",
-        *([f"Permutations: {count:,}"] if count else []),
+def _describe_workload(workload: Workload, engine: Engine, serial_seconds: float) -> list[str]:
+    """`serial_seconds` is the time of loading and writing, which workers do not share."""
+    is_parallel = max(workload.modelled_seconds, workload.cpu_seconds) >= MIN_PARALLEL_SECONDS
+    workers = count_workers(engine.jobs) if is_parallel else 1
+    seconds = serial_seconds + workload.cpu_seconds / workers + _WORKER_START_SECONDS * (workers > 1)
+    return [
         f"Fits: about {float(f'{workload.n_fits:.2g}'):,.0f}",
         f"Estimated time: {'at least' if workload.is_lower_bound else 'about'} {format_duration(seconds)} "
         f"with {workers} worker(s); the fits take {format_duration(workload.cpu_seconds)} of CPU time",
         *(f"Warning: a sampled fit failed. {failure}" for failure in workload.failures),
     ]
-    return Paragraph("\n".join(lines))
 
 
 def format_duration(seconds: float) -> str:

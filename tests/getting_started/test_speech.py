@@ -1,7 +1,5 @@
 """`init` and `validate` on speech."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +19,6 @@ FILE_NAMES = [
 ]
 
 
-@pytest.mark.skipif(not find_spec("emorun.experiment.speech"), reason="needs the speech experiment")
 @pytest.mark.parametrize("input_name", ["audio", "audio/manifest.csv"])
 def test_speech_config_validates(tmp_path, input_name):
     write_noise_files(tmp_path / "audio", FILE_NAMES)
@@ -30,7 +27,17 @@ def test_speech_config_validates(tmp_path, input_name):
     invoke_cli("init", tmp_path / input_name, "-o", tmp_path / "speech.yaml", "--set", "audio.speakers=[03]")
     config = yaml.safe_load((tmp_path / "speech.yaml").read_text("utf-8"))
     assert config["audio"] == {"path": input_name, "speakers": ["03"], "features": "mfcc"}
-    assert "is valid" in invoke_cli("validate", tmp_path / "speech.yaml")
+    assert "Estimated time: about" in invoke_cli("validate", tmp_path / "speech.yaml")
+    output = invoke_cli("validate", tmp_path / "speech.yaml", "--set", "audio.features=functionals")
+    assert "Classes: no 6, yes 6" in output
+    assert "Next: emorun extract" in output
+
+
+def test_one_label_per_speaker_is_evaluated_on_new_speakers(tmp_path):
+    names = [f"{speaker}/{'ab'[speaker % 2]}/{take}.wav" for speaker in range(4) for take in range(2)]
+    write_noise_files(tmp_path / "audio", names)
+    invoke_cli("init", tmp_path / "audio", "-o", tmp_path / "speech.yaml")
+    assert "4 speaker-independent folds" in invoke_cli("validate", tmp_path / "speech.yaml")
 
 
 def test_feature_table_with_file_names_is_not_a_manifest():

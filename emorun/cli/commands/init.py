@@ -71,12 +71,12 @@ def validate_configs(
 ) -> None:
     """Check a config and its data; show the design, features, folds and estimated time."""
     from emorun.config.loader import load_config
-    from emorun.experiment.validation import validate_config
+    from emorun.experiment.validation import is_extraction, validate_config
 
     for path in config_paths:
         config = load_config(path, overrides or ())
         print_blocks(validate_config(config, options.create_engine(jobs)))
-        command = "extract" if hasattr(config, "recordings") else "run"
+        command = "extract" if is_extraction(config) else "run"
         print_line(f"{path} is valid. Next: emorun {command} {shlex.quote(str(path))}")
 
 
