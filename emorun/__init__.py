@@ -18,6 +18,7 @@ _PUBLIC_MODULES = {
     "KNNClassifier": "emorun.estimators.classifiers",
     "MLPClassifier": "emorun.estimators.classifiers",
     "RBFNClassifier": "emorun.estimators.classifiers",
+    "InstanceSelectingSVC": "emorun.estimators.svm",
     "SequentialFeatureSelector": "emorun.estimators.selector",
     "SubjectStimulusSplit": "emorun.estimators.splitter",
 }

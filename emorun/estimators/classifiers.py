@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from emorun import limits
 from emorun.config.table import ModelSettings
 from emorun.datasets.table_features import MAX_MAGNITUDE
-from emorun.estimators.validation import draw_seed, encode_labels
+from emorun.estimators.validation import check_magnitude, draw_seed, encode_labels
 from emorun.models.base import Classifier, Params, Trainer
 from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS
 from emorun.models.knn import KnnClassifier
@@ -64,7 +64,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         """Return the scaler and the trainer of finite `X`, whose labels `y` are indices into `classes`."""
         params = self._get_kernel_params(len(X))
         check_scalar(self.standardize, "standardize", (bool, np.bool_))
-        _check_magnitude(X, MAX_MAGNITUDE, "Rescale the features.")
+        check_magnitude(X, MAX_MAGNITUDE, "Rescale the features.")
         scaler = fit_scaler(X) if self.standardize else None
         seed = draw_seed(getattr(self, "random_state", 0))
         trainer = get_trainer_factory(self._model, _DEFAULT_SETTINGS)(
@@ -176,17 +176,12 @@ class RBFNClassifier(KernelClassifier):
 def scale_features(X: np.ndarray, scaler: Scaler | None) -> np.ndarray:
     """Return the kernels' input, refusing values at which their float32 arithmetic overflows."""
     if scaler is None:
-        _check_magnitude(X, MAX_KERNEL_INPUT, "Set standardize=True, or rescale the features.")
+        check_magnitude(X, MAX_KERNEL_INPUT, "Set standardize=True, or rescale the features.")
         return X
     with np.errstate(over="ignore"):
         scaled = scaler.transform(X)
-    _check_magnitude(scaled, MAX_KERNEL_INPUT, "That is in SDs of the training rows: check the units.")
+    check_magnitude(scaled, MAX_KERNEL_INPUT, "That is in SDs of the training rows: check the units.")
     return scaled
-
-
-def _check_magnitude(X: np.ndarray, limit: float, remedy: str) -> None:
-    if (magnitude := max(X.max(), -X.min())) > limit:
-        raise ValueError(f"X has a value of magnitude {magnitude:g}, above the limit of {limit:g}. {remedy}")
 
 
 def _check_node_count(name: str, count: int, min_count: int, n_rows: int) -> int:

@@ -24,6 +24,11 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise ValueError(f"{name}={value!r} is not one of {format_names(choices)}.")
 
 
+def check_magnitude(X: np.ndarray, limit: float, remedy: str) -> None:
+    if (magnitude := max(X.max(), -X.min())) > limit:
+        raise ValueError(f"X has a value of magnitude {magnitude:g}, above the limit of {limit:g}. {remedy}")
+
+
 def draw_seed(random_state: Any) -> int:
     """Return an integer `random_state` as it is, and draw from any other."""
     if isinstance(random_state, int | np.integer):

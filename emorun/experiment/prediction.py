@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from emorun.experiment.table_prediction import predict_table
 from emorun.models.base import Classifier
 from emorun.output.document import format_percent
 from emorun.output.model_file import ModelScore, StoredModel, write_model
+
+if TYPE_CHECKING:
+    from emorun.models.svm import SvmClassifier
 
 # The keys of `data` that describe a file, and not the model.
 LAYOUT_KEYS = (
@@ -63,11 +67,13 @@ class TrainedModel:
         score = self.score
         bounds = f"{format_percent(score.ci_lower)} to {format_percent(score.ci_upper)}%"
         interval = "no interval" if math.isnan(score.ci_lower) else f"95% CI {bounds}"
+        scheme = f"{score.scheme}, by frame" if self.stored.speech else score.scheme
+        features = "MFCCs" if self.stored.speech else format_names(self.feature_names)
         return [
             f"Model: {self.candidate}{', trained on synthetic data' if self.stored.is_synthetic else ''}",
-            f"Features ({len(self.feature_names)}): {format_names(self.feature_names)}",
+            f"Features ({len(self.feature_names)}): {features}",
             f"Classes: {format_names(self.class_names)}",
-            f"Nested cross-validation ({score.scheme}): {score.scoring.replace('_', ' ')} "
+            f"Nested cross-validation ({scheme}): {score.scoring.replace('_', ' ')} "
             f"{format_percent(score.value)}% ({interval}; chance {format_percent(score.chance_score)}%)",
         ]
 
@@ -105,7 +111,9 @@ class TrainedModel:
                     "A speech model takes no DataFrame and no --set. Pass the path of a recording, a "
                     "directory or a manifest."
                 )
-            ids, probabilities = predict_speech(self.classifier, source, level or "window")
+            ids, probabilities = predict_speech(
+                cast("SvmClassifier", self.classifier), source, level or "window"
+            )
         return _add_predictions(ids, probabilities, self.class_names, threshold)
 
 

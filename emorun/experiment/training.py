@@ -11,6 +11,7 @@ from emorun.config.speech import SpeechConfig
 from emorun.config.table import BEST, KERNEL_MODELS, VOTED_SUBSETS, TableConfig
 from emorun.engine.evaluation import Request, evaluate_candidates
 from emorun.engine.executor import Engine
+from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
 from emorun.experiment.plan import Plan
 from emorun.experiment.prediction import TrainedModel
@@ -36,12 +37,13 @@ if TYPE_CHECKING:
 
 def build_model(config: Config, engine: Engine, frame: "pd.DataFrame | None" = None) -> TrainedModel:
     """Evaluate, tune and fit the model of `config`. `frame` replaces the data file."""
-    if isinstance(config, TableConfig):
-        return _build_table_model(config, engine, frame)
-    if isinstance(config, SpeechConfig):
-        from emorun.experiment.speech_training import build_speech_model
+    with limit_threads(), engine.keep_workers() as run_engine:
+        if isinstance(config, TableConfig):
+            return _build_table_model(config, replace(run_engine, models=tuple(config.models)), frame)
+        if isinstance(config, SpeechConfig):
+            from emorun.experiment.speech_training import build_speech_model
 
-        return build_speech_model(config, engine)
+            return build_speech_model(config, run_engine)
     raise InputError(
         "A `recordings` config describes feature extraction. Run `emorun extract`, and train on its table."
     )

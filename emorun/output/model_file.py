@@ -13,6 +13,7 @@ from emorun import limits
 from emorun.archive import read_archive, write_archive
 from emorun.config.table import KERNEL_MODELS, TableConfig
 from emorun.errors import InputError
+from emorun.features.mfcc import N_MFCC
 from emorun.files import open_atomic
 from emorun.models.base import Classifier
 from emorun.output.model_arrays import check_layout, check_range, restore_classifier
@@ -115,6 +116,7 @@ def load_classifier(model: StoredModel, trusted: Collection[str] = ()) -> Classi
     if model.table is None:
         if model.speech is None:
             raise ValueError("it has no classifier")
+        check_range("the number of features", n_features, N_MFCC, N_MFCC)
         return restore_classifier("svm", model.speech.arrays, n_classes, n_features)
 
     scaler = model.table.scaler

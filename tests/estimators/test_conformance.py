@@ -12,6 +12,7 @@ ESTIMATORS = [
     emorun.KNNClassifier(),
     emorun.MLPClassifier(),
     emorun.RBFNClassifier(),
+    emorun.InstanceSelectingSVC(),
     emorun.SequentialFeatureSelector(emorun.LDAClassifier()),
     emorun.SequentialFeatureSelector(emorun.KNNClassifier(3), "sbfs", cv=2),
     emorun.SequentialFeatureSelector(DecisionTreeClassifier(max_depth=2, random_state=0), max_features=1),

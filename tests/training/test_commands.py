@@ -1,0 +1,87 @@
+"""The `train` and `predict` commands."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from emorun import InputError
+from emorun.cli.main import create_app
+from tests.estimators.helpers import make_frame
+from tests.helpers import PROJECT_DIRECTORY, run_cli
+from tests.training.helpers import write_speech_study
+
+
+def invoke_cli(command):
+    result = CliRunner().invoke(create_app(), shlex.split(command), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+@pytest.fixture(autouse=True)
+def study_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_frame().replace("fear", "=fear").to_csv("trials.csv", index=False)
+    make_frame(seed=1).drop(columns="emotion").to_csv("new.csv", index=False)
+    Path("study.yaml").write_text("data: {path: trials.csv}\nmodels: [lda]\ncv: [subject]\n")
+
+
+def test_a_model_outlives_its_training_files():
+    assert (
+        "Nested cross-validation (subject): balanced accuracy" in invoke_cli("train study.yaml -o m").stdout
+    )
+    Path("trials.csv").unlink()
+    Path("study.yaml").unlink()
+    process = run_cli("predict", "m", "new.csv", "--output", "out/y.csv", "--threshold", "0.7")
+    table = pd.read_csv("out/y.csv", dtype={"subject": str})
+    assert f"{table['rejected'].sum()} rejected" in process.stdout
+    assert list(table["y_pred"].isna()) == list(table["confidence"] < 0.7)
+    assert set(table["y_pred"].dropna()) == {"sad", "'=fear", "calm"}
+    assert table["subject"][0] == "000"
+    process = run_cli("predict", "new.csv", "new.csv", "-o", "y.csv", expected_status=2)
+    assert "new.csv: damaged, or not an emorun file" in process.stderr
+
+
+def test_outputs_are_replaced_only_on_request_and_inputs_never():
+    invoke_cli("train study.yaml -o m")
+    invoke_cli("predict m new.csv -o y.csv")
+    contents = {path: path.read_bytes() for path in Path().iterdir()}
+    for command, message in [
+        ("train study.yaml -o m --set models=qda", "pass --overwrite"),
+        ("train study.yaml -o trials.csv --overwrite", "is an input"),
+        ("train study.yaml -o study.yaml --overwrite", "is an input"),
+        ("train study.yaml -o .", "is a directory"),
+        ("train study.yaml -o trials.csv/m", "not a writable directory"),
+        ("predict m new.csv -o y.csv --threshold 1", "pass --overwrite"),
+        ("predict m new.csv -o new.csv --overwrite", "is an input"),
+        ("predict m new.csv -o m --overwrite", "is an input"),
+        ("predict m study.yaml -o y.csv --overwrite", "study.yaml"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            invoke_cli(command)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == contents
+    invoke_cli("train study.yaml -o m --set models=qda --overwrite")
+    assert "Model: qda" in invoke_cli("predict m new.csv -o y.csv --overwrite").stderr
+    assert Path("y.csv").read_bytes() != contents[Path("y.csv")]
+
+
+def test_training_names_the_trust_option_before_it_evaluates():
+    import_path = "tests.training.helpers.ThirdPartyClassifier"
+    messages = invoke_cli(
+        f"train study.yaml -o m --set 'models={{own: {{estimator: {import_path}}}}}'"
+    ).stderr
+    assert messages.index(f"--trust {import_path}") < messages.index("Fitting")
+    assert "Rows: 60" in invoke_cli(f"predict m new.csv -o y.csv --trust {import_path}").stdout
+
+
+def test_documented_commands_run():
+    write_speech_study(Path())
+    text = (PROJECT_DIRECTORY / "docs" / "train-predict.md").read_text(encoding="utf-8")
+    commands = re.findall(r"^emorun (.*)", text, re.MULTILINE)
+    assert len(commands) >= 4
+    for command in commands:
+        invoke_cli(command)
+        assert Path(re.search(r"--output (\S+)", command)[1]).is_file()
