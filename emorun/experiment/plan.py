@@ -79,10 +79,9 @@ def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
 
 def make_scheme_plans(config: TableConfig, dataset: Dataset, *, has_competition: bool) -> list[SchemePlan]:
     """Return the folds of each scheme. Without `has_competition` nested tuning has nothing to choose."""
-    default_names: list[Scheme] = [
-        "subject",
-        *([] if find_scheme_conflict(dataset, "subject-stimulus") else ["subject-stimulus"]),
-    ]
+    default_names: list[Scheme] = ["subject"]
+    if not find_scheme_conflict(dataset, "subject-stimulus"):
+        default_names.append("subject-stimulus")
     schemes = []
     for name, settings in (config.cv or dict.fromkeys(default_names, SchemeSettings())).items():
         splits = make_splits(dataset, name, config.seed, settings.n_splits, settings.n_repeats)

@@ -44,7 +44,7 @@ class SpeechExperiment:
             f"segments, {len(frames.subject_names)} speakers",
             f"Classes: {format_names(f'{name} {count}' for name, count in counts)}",
             *(f"Excluded {item.kind} {item.name}: {item.reason}" for item in frames.exclusions),
-            f"Candidates: {len(self.candidates)} in each of {len(self.splits)} {self.config.evaluation} folds",
+            f"Candidates: {len(self.candidates)} in {len(self.splits)} {self.config.evaluation} folds",
         ]
 
     def list_tasks(self) -> list[Task]:
@@ -139,12 +139,14 @@ def prepare_speech_experiment(config: SpeechConfig, engine: Engine) -> SpeechExp
     notes = []
     if divided_speakers:
         notes.append(
-            f"A class has a single segment for speaker {format_names(divided_speakers)}. It was cut into contiguous "
-            "blocks with a gap between training and test, so its figures hold within one recording only."
+            f"A class has a single segment for speaker {format_names(divided_speakers)}. It was cut into "
+            "contiguous blocks with a gap between training and test, so its figures hold within one "
+            "recording only."
         )
     if shared_files:
         notes.append(
-            "Some folds test and train on different segments of one file: those figures hold within one recording only."
+            "Some folds test and train on different segments of one file, so their figures hold within "
+            "one recording only."
         )
     candidates = list_candidates(config)
     n_values = len(candidates) * len(speakers) * dataset.frames.n_classes
@@ -155,7 +157,7 @@ def prepare_speech_experiment(config: SpeechConfig, engine: Engine) -> SpeechExp
 
 def list_candidates(config: SpeechConfig) -> list[SpeechCandidate]:
     """Return the requested candidates, with the unreduced model and the random control beside them."""
-    methods = [method for method in config.instance_selection if method not in ("none", "random")]
+    methods: list[str] = [method for method in config.instance_selection if method not in ("none", "random")]
     if methods or "random" in config.instance_selection:
         methods.append("random")
     reduced = [SpeechCandidate(method, rate) for rate in sorted(config.reduction_rates) for method in methods]
@@ -221,6 +223,7 @@ def _make_outer_splits(config: SpeechConfig, frames: LabelledFrames, name: str) 
         )
     if any(len(np.unique(frames.y[split.train_indices])) < 2 for split in splits):
         raise InputError(
-            f"A training fold of {name!r} has fewer than two classes. Add recordings, or leave speakers out with audio.speakers."
+            f"A training fold of {name!r} has fewer than two classes. Add recordings, or leave speakers out "
+            "with audio.speakers."
         )
     return splits

@@ -60,7 +60,7 @@ def _find_maximum(solver: _Solver, values: Any, offsets: Any) -> tuple[int, floa
     best = 0
     for lane in range(1, _LANES):
         best = lane if solver.lanes[0, lane] > solver.lanes[0, best] else best
-    return np.int64(solver.lanes[1, best]) + best, np.float64(solver.lanes[0, best])
+    return int(solver.lanes[1, best]) + best, np.float64(solver.lanes[0, best])
 
 
 @compile_inline

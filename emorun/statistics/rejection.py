@@ -24,7 +24,7 @@ def compute_risks(confidence: np.ndarray, is_error: np.ndarray) -> np.ndarray:
 def count_accepted(
     confidence: np.ndarray, cells: np.ndarray, n_cells: int, thresholds: np.ndarray
 ) -> np.ndarray:
-    """Count by cell (n_thresholds, n_cells) the predictions at or above each of the ascending `thresholds`."""
+    """Count (n_thresholds, n_cells) the predictions at or above each of the ascending `thresholds`."""
     passed_counts = np.searchsorted(thresholds, confidence, side="right")
     counts = np.bincount(passed_counts * n_cells + cells, minlength=(len(thresholds) + 1) * n_cells)
     return counts.reshape(-1, n_cells)[::-1].cumsum(axis=0)[::-1][1:]

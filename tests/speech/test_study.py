@@ -34,12 +34,23 @@ def test_emodb_anger_against_calm_reaches_the_plain_accuracy():
     assert get_score(tables, "accuracy", level="segment") >= 0.97
 
 
-@pytest.mark.parametrize("source", ["emodb", "synthetic"])
-def test_confidence_beats_random_against_the_true_labels(source):
-    path = get_shared_path("data/audio/emodb/noisy-labels.csv") if source == "emodb" else "<synthetic>"
-    tables = run_manifest(path, reduction_rates=0.9)
+def test_confidence_beats_random_against_the_true_labels_of_emodb():
+    tables = run_manifest(get_shared_path("data/audio/emodb/noisy-labels.csv"), reduction_rates=0.9)
     scores = [get_score(tables, "true_label_accuracy", method, 0.9) for method in ("confidence", "random")]
-    assert scores[0] - scores[1] >= (0.05 if source == "emodb" else 0.01)
+    assert scores[0] - scores[1] >= 0.05
+
+
+def test_selection_drops_mislabelled_recordings(tmp_path):
+    manifest = read_manifest(write_corpus(tmp_path, n_files=16))
+    is_mislabelled = (manifest.index % 2 == 0) & (manifest["label"] == "calm")
+    path = write_manifest(tmp_path, manifest.assign(label=manifest["label"].mask(is_mislabelled, "tense")))
+    tables = run_manifest(path, instance_selection=METHODS, reduction_rates=0.8, write_selected_frames=True)
+    selected = select_key(tables["selected_frames"], label="tense")
+    shares = (
+        selected["file"].isin(manifest["file"][is_mislabelled]).groupby(selected["instance_selection"]).mean()
+    )
+    assert len(shares) == 2
+    assert (shares < 0.1).all()  # a third before selection
 
 
 @pytest.mark.parametrize("source", ["emodb", "generated"])

@@ -129,7 +129,7 @@ def _build_score_table(results: SpeechResults, tables: Tables) -> TextTable:
         "window",
         "segment",
     ]
-    caption = f"Accuracy (%), mean over {len(results.dataset.frames.subject_names)} speakers ({results.config.evaluation})"
+    caption = f"Accuracy (%), mean over {len(results.dataset.frames.subject_names)} speakers"
     return TextTable(caption, header, rows, "frames, SVs: training frames and support vectors of a fold.")
 
 
@@ -159,8 +159,8 @@ def _build_coverage_table(results: SpeechResults, tables: Tables) -> TextTable:
         "timeline",
     ]
     footnote = (
-        "top: the most confident share of frames. AURC: the mean error rate over all coverages; lower is better.\n"
-        f"at {threshold:g}: the frames of at least that confidence, with their share of frames and of the timeline."
+        "top: the most confident share of frames. AURC: the mean error over all coverages; lower is better.\n"
+        f"at {threshold:g}: frames of at least that confidence, and their share of frames and of time."
     )
     return TextTable("Frame accuracy (%) with rejection", header, rows, footnote)
 
@@ -217,7 +217,8 @@ def _build_published_table(results: SpeechResults, tables: Tables) -> TextTable:
             f"{format_percent(own[name])} / {format_percent(getattr(published, name))}" for name in names
         ]
         rows.append([candidate.format_name(), f"{published.threshold:g}", *cells])
-    footnote = f"published: as {study.citation if study else ''} report them for their own data; coverage is approximate."
+    citation = study.citation if study else ""
+    footnote = f"published: as {citation} report them for their own data; coverage is approximate."
     return TextTable(
         "This run / published (%)", ["selection", "threshold", "accuracy", "F1", "coverage"], rows, footnote
     )
