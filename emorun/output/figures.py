@@ -233,5 +233,5 @@ def _arrange_legend(legend: Mapping[str, Style], width: float) -> list[tuple[flo
         if entries and x + entry_width > width - _MARGIN:
             x, line = _MARGIN, line + 1
         entries.append((x, line, label, style))
-        x += entry_width + 0.14
+        x += entry_width + 0.05
     return entries

@@ -74,8 +74,8 @@ def _draw_thresholds(
     caption = (
         f"The {name} of the accepted frames against the rejection threshold, as in Figure {paper_figure} of "
         "Meudt and Schwenker (2012): the mean over the speakers that have accepted frames. A curve ends "
-        f"where it accepts under {_MIN_COVERAGE_PERCENT}% of frames. At one threshold the models accept different "
-        f"shares, so compare them by coverage.{omission}"
+        f"where it accepts under {_MIN_COVERAGE_PERCENT}% of frames. At one threshold the models "
+        f"accept different shares, so compare them by coverage.{omission}"
     )
     return chart.render(f"{name.lower()}_by_threshold", caption)
 

@@ -1,6 +1,7 @@
 """The figure of the decisions in one recording over time."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -56,8 +57,9 @@ def draw_timeline(
         _plot_frames(panel, onsets, frames.y[rows], time_step, _STYLES["Label"])
         for name, mask in (("Rejected", ~is_accepted), ("Accepted", is_accepted)):
             _plot_frames(panel, onsets[mask], y_pred[mask], time_step, _STYLES[name])
+    file_name = PurePath(dataset.file_names[file_index]).name
     caption = (
-        f"Decisions in the recording with most speech, {dataset.file_names[file_index]}, at a threshold of "
+        f"Decisions in the recording with most speech, {file_name}, at a threshold of "
         f"{threshold:g}. Each frame is drawn in the row of its predicted class, so a mark outside the grey "
         "band disagrees with the label. Gaps hold no labelled speech."
     )
