@@ -26,10 +26,10 @@ def predict_table(
     model: StoredModel, pipeline: TablePipeline, classifier: Classifier, data: Path | pd.DataFrame
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the columns that identify each prediction, and its class probabilities."""
-    if isinstance(data, Path) and data.suffix.lower() in AUDIO_SUFFIXES:
+    if isinstance(data, Path) and (data.is_dir() or data.suffix.lower() in AUDIO_SUFFIXES):
         raise InputError(
-            f"{data} is a recording, but the model was trained on a table. Pass a table of its features, "
-            "such as one from `emorun extract`."
+            f"{data} is not a table file, but the model was trained on a table. Pass one; "
+            "`emorun extract` makes it from recordings."
         )
     config = pipeline.config
     dataset = load_unlabelled_dataset(

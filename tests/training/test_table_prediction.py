@@ -60,6 +60,7 @@ def test_a_prediction_depends_on_its_row_and_the_threshold_alone(model, rows, th
         (NEW.assign(HR=np.nan, SCL=np.nan), {}, "no value in any row"),
         (NEW[FEATURES].to_numpy(), {}, "Pass a DataFrame"),
         ("speech.wav", {}, "trained on a table"),
+        (".", {}, "trained on a table"),
         (NEW, {"threshold": 90}, "from 0 to 1"),
         (NEW, {"threshold": np.nan}, "from 0 to 1"),
         (NEW, {"level": "frame"}, "speech models only"),
