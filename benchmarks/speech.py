@@ -88,7 +88,7 @@ def compare_study(name: str, manifest_name: str, speakers: list[str] | None, at_
 
 
 def measure_hour() -> None:
-    """One recording of an hour, whose label changes every three minutes: EmoDB utterances with noise added."""
+    """An hour of EmoDB utterances with added noise, whose label changes every three minutes."""
     manifest = pd.read_csv(EMODB_DIRECTORY / "anger-vs-calm.csv")
     rng = np.random.default_rng(0)
     labels, section_size = ["anger", "calm"] * 10, 180 * 16_000

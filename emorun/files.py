@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -69,3 +69,8 @@ def compute_source_digest(subpackage: str = "") -> str:
     for path in sorted((Path(__file__).parent / subpackage).rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def describe_files(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
+    """Identify large input files by name, size and modification time, without reading them."""
+    return [(path.name, (status := path.stat()).st_size, status.st_mtime_ns) for path in paths]

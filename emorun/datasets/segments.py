@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Recording:
     read_signal: Callable[[], np.ndarray]
     duration: float  # s
     segments: tuple[Segment, ...]
+    path: Path | None = None  # None for a synthetic recording
 
 
 @dataclass

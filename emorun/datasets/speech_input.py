@@ -45,7 +45,7 @@ def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recordi
         bounded = [_unify_spelling(item, spellings) for item in bound_segments(labelled, duration, findings)]
         if bounded:
             recordings.append(
-                Recording(partial(read_audio, path), duration, remove_overlaps(bounded, findings))
+                Recording(partial(read_audio, path), duration, remove_overlaps(bounded, findings), path)
             )
     findings.raise_errors()
     return recordings

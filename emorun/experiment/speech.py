@@ -96,9 +96,7 @@ class SpeechExperiment:
                 "training frame, so selection took its most probable frames."
             )
         if count := sum(not output["has_converged"] for output in outputs):
-            notes.append(
-                f"In {count} of {len(outputs)} folds an SVM stopped at its iteration limit. Lower svm.C."
-            )
+            notes.append(f"In {count} of {len(outputs)} folds an SVM stopped at its iteration limit.")
         return notes
 
     def _collect_selection(self, outputs: list[Arrays]) -> SelectedFrames:

@@ -1,56 +1,57 @@
 """`emorun extract` for speech: a feature table, and the config that evaluates it."""
 
-from dataclasses import astuple
-from typing import TYPE_CHECKING, Any
+from dataclasses import astuple, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from emorun.archive import compute_digest
 from emorun.config.audio import EmbeddingSettings
 from emorun.config.speech import SpeechConfig
+from emorun.datasets.segments import Findings
 from emorun.datasets.speech_features import SegmentFeatures, compute_segment_features
+from emorun.datasets.speech_input import list_recordings
 from emorun.engine.executor import Engine
+from emorun.experiment.extraction import Extraction, ExtractionPlan, list_supported_schemes
+from emorun.files import describe_files
 
-if TYPE_CHECKING:
-    from emorun.experiment.extraction import Extraction
-
-TRIALS_FILE = "trials.csv"
+_FILE_NAMES = ("trials.csv", "segments.csv", "exclusions.csv")
 
 
-def extract_speech_features(config: SpeechConfig, engine: Engine) -> "Extraction":
-    """Compute `config.audio.features` for each segment."""
-    from emorun.experiment.extraction import Extraction
-
-    features = compute_segment_features(config.audio, engine.run_tasks)
-    for message in (
-        *features.notes,
-        *(f"Excluded {item.name}: {item.reason}" for item in features.exclusions),
-    ):
-        engine.progress.show_message(message)
-    return Extraction(build_tables(features), {}, build_run_config(features, config))
+def plan_speech_extraction(config: SpeechConfig) -> ExtractionPlan:
+    recordings = list_recordings(config.audio, Findings())
+    paths = [recording.path for recording in recordings if recording.path]
+    if isinstance(features := config.audio.features, EmbeddingSettings):
+        paths += sorted(Path(features.embedding).glob("*.*"))  # a local model; a hub name has no files
+    segments = [replace(segment, location="") for recording in recordings for segment in recording.segments]
+    digest = compute_digest([segments, describe_files(paths)])
+    return ExtractionPlan(digest, _FILE_NAMES, partial(_extract_features, config))
 
 
 def build_tables(features: SegmentFeatures) -> dict[str, pd.DataFrame]:
     """Return the tables by file name."""
     exclusions = pd.DataFrame(map(astuple, features.exclusions), columns=["kind", "name", "reason"])
-    return {TRIALS_FILE: features.trials, "segments.csv": features.segments, "exclusions.csv": exclusions}
+    return dict(zip(_FILE_NAMES, (features.trials, features.segments, exclusions), strict=True))
 
 
 def build_run_config(features: SegmentFeatures, config: SpeechConfig) -> dict[str, Any]:
     """Return the settings of a logistic regression under the schemes that the design supports."""
-    trials = features.trials
-    schemes = ["subject" if trials["subject"].nunique() > 1 else "leave-one-out"]
-    stimulus_counts = trials.groupby("emotion")["stimulus_set"].nunique()
-    if schemes == ["subject"] and features.has_stimuli and stimulus_counts.min() > 1:
-        schemes.append("subject-stimulus")
-    # Z-scores within a speaker remove the voice, but also the emotion of a speaker who has only one.
-    is_standardized = (
-        not isinstance(config.audio.features, EmbeddingSettings)
-        and trials.groupby("subject")["emotion"].nunique().min() > 1
-    )
     return {
-        "data": {"path": TRIALS_FILE},
-        "preprocessing": {"standardization": "subject" if is_standardized else "none"},
+        "data": {"path": _FILE_NAMES[0]},
+        "preprocessing": {"standardization": "none"},
         "models": ["logistic"],
-        "cv": schemes,
+        "cv": list_supported_schemes(features.trials, features.has_stimuli),
         "seed": config.seed,
     }
+
+
+def _extract_features(config: SpeechConfig, engine: Engine) -> Extraction:
+    features = compute_segment_features(config.audio, engine.run_tasks)
+    summary = [
+        f"Extracted {features.trials.shape[1] - 3:,} features for {len(features.trials):,} segments.",
+        *features.notes,
+        *(f"Excluded {item.name}: {item.reason}" for item in features.exclusions),
+    ]
+    return Extraction(build_tables(features), build_run_config(features, config), summary)

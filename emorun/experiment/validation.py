@@ -1,6 +1,5 @@
 """`validate`: checks a config and its data, and describes the design and the work ahead."""
 
-import glob
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -15,14 +14,13 @@ from emorun.config.speech import SpeechConfig
 from emorun.dataset import Dataset
 from emorun.engine.executor import MIN_PARALLEL_SECONDS, Engine
 from emorun.engine.workers import count_workers
-from emorun.errors import InputError, format_names
+from emorun.errors import format_names
 from emorun.experiment.cost import REPORT_SECONDS, estimate_output_seconds
 from emorun.experiment.plan import Plan
 from emorun.experiment.runner import prepare_experiment
 from emorun.experiment.table import TableExperiment
 from emorun.experiment.timing import Workload, measure_workload
 from emorun.output.document import Block, Paragraph, TextTable, format_percent
-from emorun.readers.table import read_table
 
 if TYPE_CHECKING:
     from emorun.experiment.speech import SpeechExperiment
@@ -127,20 +125,18 @@ def _describe_dataset(dataset: Dataset) -> Iterator[Block]:
 
 
 def _describe_events(settings: RecordingSettings) -> Paragraph:
-    """Check that the event table can be read and that its recordings exist."""
-    table = read_table(settings.path, ("file", "subject", "onset", "duration"))
-    file_names = table.get_text(table.require_column("file", "Name each event's recording in that column."))
-    for name, index in zip(*np.unique(file_names, return_index=True), strict=True):
-        path = settings.path.parent / name
-        # A WFDB record is named without a suffix.
-        if not name or not (path.exists() or any(path.parent.glob(f"{glob.escape(path.name)}.*"))):
-            raise InputError(
-                f"{table.locate_row(index)}: recording {name!r} not found. Correct its relative path."
-            )
+    """Check the event table, and the channels and event times of the first recording."""
+    from emorun.datasets.events import load_events, read_event_signals
+
+    events = load_events(settings)
+    first = events.recordings[0]
+    signals = read_event_signals(first, settings)
+    channels = (f"{name} {item.sampling_rate:g} Hz {item.unit}".strip() for name, item in signals.items())
     lines = [
-        f"Events: {table.source}, {table.n_rows:,} rows in {len(set(file_names)):,} recording(s)",
-        f"Channels: {format_names(f'{kind} = {name}' for kind, name in settings.channels.items())}",
-        "The signals were not opened: `emorun extract` checks the channels and the event times.",
+        f"Events: {settings.path.name}, {len(events.trials):,} rows in {len(events.recordings):,} file(s)",
+        f"Subjects: {events.trials['subject'].nunique():,}",
+        f"Channels of {first.name}: {format_names(channels)}",
+        "Only that recording was opened; `emorun extract` checks the others.",
     ]
     return Paragraph("\n".join(lines))
 

@@ -53,16 +53,18 @@ def make_numeric_axis(
     is_integer: bool = False,
     upper_bound: float = math.inf,
 ) -> Axis:
-    """Return an axis with round ticks that covers the finite, non-negative `values`."""
+    """Return an axis with round ticks that covers the finite `values`. It crosses 0 only if they do."""
     finite = np.asarray(values, float)[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
+    lower_bound = 0 if low >= 0 else -math.inf
     if low == high:
-        low, high = max(low - 1, 0), min(high + 1, upper_bound)
+        low, high = max(low - 1, lower_bound), min(high + 1, upper_bound)
     padding = 0.05 * (high - low)
     limits = low - padding, high + padding
     locator = MaxNLocator(max_intervals, steps=[1, 2, 2.5, 5, 10], integer=is_integer)
     ticks = [float(tick) for tick in locator.tick_values(low, high)]
-    ticks = [tick for tick in ticks if max(limits[0], 0) <= tick <= min(limits[1], upper_bound)]
+    ticks = [tick for tick in ticks if max(limits[0], lower_bound) <= tick <= min(limits[1], upper_bound)]
+    ticks = ticks or [float(low)]
     return Axis(title, limits, ticks, [f"{tick:,.10g}" for tick in ticks])
 
 

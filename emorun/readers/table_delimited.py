@@ -41,8 +41,8 @@ def read_delimited(path: Path, expected_columns: Sequence[str], decimal: str | N
     text = decode_text(path.read_bytes(), source)
     if "\0" in text:
         raise InputError(f"{source}: not a text table (it has NUL bytes). Save it as CSV or xlsx.")
-    delimiter = _detect_delimiter(text)
-    rows, row_ends = _read_first_rows(text, delimiter, source)
+    delimiter = detect_delimiter(text)
+    rows, row_ends = read_first_rows(text, delimiter, source)
     header_index = find_header(rows, expected_columns, source)
     first_row_number = header_index + 2
     header = [format_cell(cell) for cell in rows[header_index]]
@@ -98,7 +98,7 @@ def _check_size(path: Path, max_rows: int) -> None:
     check_shape(path.name, min(n_rows - 1, max_rows) if is_near_limit else n_rows, n_columns, max_rows)
 
 
-def _detect_delimiter(text: str) -> str:
+def detect_delimiter(text: str) -> str:
     sample = text[:_SNIFF_LENGTH]
     if len(text) > _SNIFF_LENGTH and "\n" in sample:
         sample = sample[: sample.rindex("\n") + 1]
@@ -115,7 +115,7 @@ def _detect_delimiter(text: str) -> str:
     return (dialect and dialect.delimiter) or max(candidates, key=sample.count)
 
 
-def _read_first_rows(text: str, delimiter: str, source: str) -> tuple[list[list[str]], list[int]]:
+def read_first_rows(text: str, delimiter: str, source: str) -> tuple[list[list[str]], list[int]]:
     """Return the rows that can hold the header, and the offset in `text` at which each ends."""
     rows: list[list[str]] = []
     row_ends: list[int] = []

@@ -61,11 +61,3 @@ def test_mfcc_features_are_the_means_of_the_study_frames(tmp_path):
     expected = [frames.X[frames.trials == index].mean(axis=0) for index in range(12)]
     np.testing.assert_allclose(features.trials.iloc[:, 3:], expected)
     assert features.segments["file"].tolist() == [f"{index}.wav" for index in range(12)]
-
-
-def test_speaker_with_one_emotion_is_not_standardized(tmp_path):
-    write_corpus(tmp_path, ["01"])
-    path = write_manifest(tmp_path, "file,speaker,label", "0.wav,a,x", "1.wav,a,y", "2.wav,b,x")
-    config = build_config({"audio": {"path": path}})
-    settings = build_run_config(compute_segment_features(config.audio), config)
-    assert settings["preprocessing"] == {"standardization": "none"}

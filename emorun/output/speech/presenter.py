@@ -12,9 +12,9 @@ __all__ = ["TABLE_NAMES", "build_report", "build_summary", "build_tables", "desc
 
 def build_report(results: SpeechResults, tables: Tables, info: RunInfo) -> Report:
     # A run without an output directory needs no figures.
-    from emorun.output.speech import report
+    from emorun.output.speech.report import build_report
 
-    return report.build_report(results, tables, info)
+    return build_report(results, tables, info)
 
 
 def describe_run(results: SpeechResults) -> dict[str, object]:

@@ -1,0 +1,35 @@
+"""`extract`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emorun.cli import options
+from emorun.cli.console import print_line
+
+
+def register_commands(app: typer.Typer) -> None:
+    app.command("extract")(extract_features)
+
+
+def extract_features(
+    config_path: Annotated[Path, typer.Argument(metavar="CONFIG", help="A `recordings` or `audio` config.")],
+    jobs: options.Jobs = None,
+    overrides: options.Overrides = None,
+    output: options.OutputDirectory = None,
+    overwrite: options.Overwrite = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Turn physiological recordings or speech into a feature table."""
+    import shlex
+
+    from emorun.config.loader import load_config
+    from emorun.experiment.extraction import QUALITY_PAGE, RUN_CONFIG_FILE, execute_extraction
+
+    config, engine = load_config(config_path, overrides or ()), options.create_engine(jobs, scheduler)
+    extraction, directory = execute_extraction(config, config_path.stem, engine, output, overwrite)
+    print_line("\n".join([*extraction.summary, "", f"Results: {directory}"]))
+    if extraction.quality_report:
+        print_line(f"Signals: {directory / QUALITY_PAGE}")
+    print_line(f"Next:    emorun run {shlex.quote(str(directory / RUN_CONFIG_FILE))}")

@@ -1,0 +1,157 @@
+"""The event table: the trials, baselines and startle probes of physiological recordings."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from emorun.config.recordings import RecordingSettings
+from emorun.errors import InputError
+from emorun.readers.recordings.formats import find_recording, read_recording
+from emorun.readers.recordings.signal import Signal
+from emorun.readers.table import Table, read_table
+from emorun.readers.table_cells import parse_number
+
+_COLUMNS = ("file", "subject", "emotion", "onset", "duration")
+_MAX_LISTED_ERRORS = 30
+_TOLERANCE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class RecordingEvents:
+    """The trials of one recording. Times are in s."""
+
+    name: str  # as the event table spells it
+    path: Path
+    trial_indices: np.ndarray
+    locations: list[str]  # the file and row of each trial
+    windows: np.ndarray  # (n_trials, 1 + n_intervals, 2): the baseline (NaN if absent), then the intervals
+    probe_times: np.ndarray
+
+
+@dataclass(frozen=True)
+class Events:
+    trials: (
+        pd.DataFrame
+    )  # subject, stimulus_set and emotion; and `trial`, where those do not tell trials apart
+    recordings: list[RecordingEvents]
+    has_baselines: bool
+
+
+def load_events(settings: RecordingSettings) -> Events:
+    """Read and check the event table, without opening a recording."""
+    table = read_table(settings.path, _COLUMNS)
+    for name in _COLUMNS:
+        table.require_column(name, f"An event table needs {', '.join(_COLUMNS)}.")
+    if "startle" in settings.channels:
+        table.require_column("probe_times", "The startle channel needs the times of the probes.")
+    trials = pd.DataFrame({name: _read_ids(table, name) for name in ("subject", "stimulus_set", "emotion")})
+    if trials.duplicated().any():
+        trials["trial"] = trials.groupby(list(trials.columns)).cumcount() + 1
+    starts, durations = _read_spans(table, "onset", "duration")
+    _check_rows(table, np.isnan(starts), "onset and duration are empty. Enter them, or remove the row.")
+    edges = starts[:, None] + durations[:, None] * np.linspace(0, 1, settings.n_intervals + 1)
+    baselines = np.full((table.n_rows, 1, 2), np.nan)
+    if table.find_column("baseline_onset") or table.find_column("baseline_duration"):
+        baseline_starts, baseline_durations = _read_spans(table, "baseline_onset", "baseline_duration")
+        baselines[:, 0] = np.column_stack([baseline_starts, baseline_starts + baseline_durations])
+    windows = np.concatenate([baselines, np.stack([edges[:, :-1], edges[:, 1:]], axis=2)], axis=1)
+
+    names = table.get_text("file")
+    paths = {
+        name: name and find_recording(settings.path.parent / name.replace("\\", "/")) for name in set(names)
+    }
+    errors = [
+        f"{table.locate_row(index)}: recording {name!r} not found."
+        for index, name in enumerate(names)
+        if not paths[name]
+    ]
+    _raise_row_errors(errors, "Correct the path, which is relative to the event table.")
+    resolved = pd.Series([str(Path(str(paths[name])).resolve()) for name in names])
+    is_repeated = (
+        pd.DataFrame({"path": resolved, "onset": starts, "duration": durations}).duplicated().to_numpy()
+    )
+    _check_rows(
+        table, is_repeated, "repeats the file, onset and duration of an earlier row. Remove one of them."
+    )
+    probes = _read_probe_times(table)
+    recordings = [
+        RecordingEvents(
+            names[rows[0]],
+            Path(path),
+            rows,
+            [table.locate_row(row) for row in rows],
+            windows[rows],
+            np.unique([time for row in rows for time in probes[row]]),
+        )
+        for path, rows in resolved.groupby(resolved, sort=False).indices.items()
+    ]
+    return Events(trials, recordings, not np.isnan(baselines).all())
+
+
+def read_event_signals(recording: RecordingEvents, settings: RecordingSettings) -> dict[str, Signal]:
+    """Read a recording, and check that its events lie within it."""
+    signals = read_recording(recording.path, settings)
+    first = min(signal.start_time for signal in signals.values())
+    last = max(signal.end_time for signal in signals.values())
+    starts, ends = np.nanmin(recording.windows, axis=(1, 2)), np.nanmax(recording.windows, axis=(1, 2))
+    errors = [
+        f"{location}: {start:g} to {end:g} s lies outside {recording.name} ({first:g} to {last:g} s)."
+        for location, start, end in zip(recording.locations, starts, ends, strict=True)
+        if start < first - _TOLERANCE_SECONDS or end > last + _TOLERANCE_SECONDS
+    ]
+    _raise_row_errors(errors, "Check the onsets and durations, which are in seconds, and the sampling rate.")
+    return signals
+
+
+def _raise_row_errors(errors: list[str], remedy: str) -> None:
+    """Raise one error that lists the invalid rows, if there are any."""
+    if errors:
+        remainder = [f"… and {len(errors) - _MAX_LISTED_ERRORS} more rows."] * (
+            len(errors) > _MAX_LISTED_ERRORS
+        )
+        raise InputError("\n".join([*errors[:_MAX_LISTED_ERRORS], *remainder, remedy]))
+
+
+def _check_rows(table: Table, is_invalid: np.ndarray, message: str) -> None:
+    for index in np.flatnonzero(is_invalid)[:1]:
+        raise InputError(f"{table.locate_row(index)}: {message}")
+
+
+def _read_ids(table: Table, name: str) -> np.ndarray:
+    if name == "stimulus_set" and not table.find_column(name):
+        return np.full(table.n_rows, "1", object)
+    codes, categories = table.get_categories(name)
+    ids = np.array(categories, object)[codes]
+    _check_rows(table, ids == "", f"{name} is empty. Enter it, or remove the row.")
+    return ids
+
+
+def _read_spans(table: Table, onset_name: str, duration_name: str) -> tuple[np.ndarray, np.ndarray]:
+    starts, durations = (
+        table.get_numbers(name, remedy="Give it in seconds.") for name in (onset_name, duration_name)
+    )
+    _check_rows(
+        table,
+        np.isnan(starts) != np.isnan(durations),
+        f"{onset_name} and {duration_name} go together. Enter both.",
+    )
+    _check_rows(table, durations <= 0, f"{duration_name} must be above 0 s. Correct it.")
+    return starts, durations
+
+
+def _read_probe_times(table: Table) -> list[list[float]]:
+    """Return the times in each cell of `probe_times`, which spaces or semicolons separate."""
+    probes = []
+    cells = table.get_text("probe_times") if table.find_column("probe_times") else [""] * table.n_rows
+    for index, cell in enumerate(cells):
+        times = [parse_number(text) for text in re.split(r",?[\s;]+", cell) if text]
+        if None in times or not np.isfinite(np.array(times, float)).all():
+            raise InputError(
+                f"{table.locate_row(index)}: probe_times {cell!r} is not a list of seconds. "
+                "Separate them by spaces."
+            )
+        probes.append([time for time in times if time is not None])
+    return probes

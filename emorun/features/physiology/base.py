@@ -1,0 +1,88 @@
+"""What the measures share: their result type, filters, and window helpers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import signal as scipy_signal
+
+from emorun.readers.recordings.signal import Signal
+
+# Takes the start and end of a window in s.
+WindowMeasure = Callable[[float, float], float]
+
+
+class QualityError(Exception):
+    """A measure has no trustworthy value. The message is the reason, for quality.csv."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A processed signal: its measures by name, and the events that were detected in it."""
+
+    measures: dict[str, WindowMeasure]
+    event_name: str = ""
+    event_times: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    note: str = ""
+
+
+def require_quality(condition: object, reason: str) -> None:
+    if not condition:
+        raise QualityError(reason)
+
+
+def require_sampling_rate(signal: Signal, minimum: float) -> None:
+    require_quality(
+        signal.sampling_rate >= 0.999 * minimum,
+        f"sampled at {signal.sampling_rate:g} Hz, below {minimum:g} Hz",
+    )
+
+
+def filter_band(
+    values: np.ndarray, sampling_rate: float, low: float = 0.0, high: float = np.inf, order: int = 2
+) -> np.ndarray:
+    """Zero-phase Butterworth filter along the first axis. An edge at 0, or near or above Nyquist, is open."""
+    sections = [
+        scipy_signal.butter(order, edge, kind, fs=sampling_rate, output="sos")
+        for edge, kind in ((low, "highpass"), (high, "lowpass"))
+        if 0 < edge < 0.45 * sampling_rate
+    ]
+    if not sections:
+        return values
+    pad_length = min(len(values) - 1, round(3 * sampling_rate / (low or high)))
+    return scipy_signal.sosfiltfilt(np.vstack(sections), values, axis=0, padtype="even", padlen=pad_length)
+
+
+def reduce_rate(signal: Signal, minimum_rate: float) -> Signal:
+    """Average blocks of samples, down to at least `minimum_rate`."""
+    size = max(1, min(int(signal.sampling_rate // minimum_rate), len(signal.values)))
+    means = signal.values[: len(signal.values) // size * size].reshape(-1, size).mean(axis=1)
+    return Signal(
+        means,
+        signal.sampling_rate / size,
+        signal.unit,
+        signal.start_time + (size - 1) / 2 / signal.sampling_rate,
+    )
+
+
+def select_events(times: np.ndarray, start: float, end: float) -> slice:
+    """Return the positions of the ascending `times` that lie in a window."""
+    return slice(*np.searchsorted(times, [start, end]))
+
+
+def make_mean_measure(signal: Signal, values: np.ndarray) -> WindowMeasure:
+    """Return the measure that averages `values`, which are sampled like `signal`."""
+    return lambda start, end: float(values[signal.get_slice(start, end)].mean())
+
+
+def correlate_neighbors(values: np.ndarray, peaks: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return the correlation of the waveform at each peak with that at the next: near 1 for real cycles."""
+    waveforms = values[np.clip(peaks[:, None] + offsets, 0, len(values) - 1)]
+    waveforms -= waveforms.mean(axis=1, keepdims=True)
+    waveforms /= np.maximum(np.linalg.norm(waveforms, axis=1, keepdims=True), 1e-300)
+    return np.einsum("ij,ij->i", waveforms[:-1], waveforms[1:])
+
+
+def make_offsets(signal: Signal, start: float, end: float) -> np.ndarray:
+    """Return about 60 sample offsets from `start` to `end` s."""
+    return np.unique((np.linspace(start, end, 60) * signal.sampling_rate).round().astype(np.int64))

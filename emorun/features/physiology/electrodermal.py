@@ -1,0 +1,58 @@
+"""Skin conductance level, and the rate of skin conductance responses."""
+
+import numpy as np
+from scipy import signal as scipy_signal
+
+from emorun.features.physiology.base import (
+    Analysis,
+    filter_band,
+    make_mean_measure,
+    reduce_rate,
+    require_quality,
+    require_sampling_rate,
+    select_events,
+)
+from emorun.readers.recordings.signal import Signal
+
+MIN_RESPONSE_AMPLITUDE = 0.02  # µS
+
+_MIN_LEVEL = 0.01  # µS
+_MIN_RATE_SECONDS = 5.0
+_CHORD_SECONDS = 4.0
+_NOISE_FACTOR = 7.0
+
+
+def analyze_eda(signal: Signal) -> Analysis:
+    """A response is a phasic peak of at least MIN_RESPONSE_AMPLITUDE that stands out of the noise."""
+    reduced = reduce_rate(signal, 20)
+    rate = reduced.sampling_rate
+    smoothed = filter_band(reduced.values, rate, high=1, order=4)
+    phasic = filter_band(smoothed, rate, low=0.05)
+    # White noise leaves this SD below 1 Hz; it is estimated robustly from the second differences.
+    differences = np.diff(reduced.values, 2) if len(reduced.values) > 2 else np.zeros(1)
+    noise = 1.4826 * np.median(np.abs(differences)) / np.sqrt(6) * np.sqrt(2 / rate)
+    threshold = max(MIN_RESPONSE_AMPLITUDE, _NOISE_FACTOR * noise)
+    peaks, _ = scipy_signal.find_peaks(phasic, prominence=threshold, wlen=max(3, round(30 * rate)))
+    # The high-pass filter also peaks where a recovery flattens. A response stands above its chord.
+    before, after = (
+        smoothed.take(peaks + sign * round(_CHORD_SECONDS / 2 * rate), mode="clip") for sign in (-1, 1)
+    )
+    times = reduced.convert_to_times(peaks[smoothed[peaks] - (before + after) / 2 >= threshold])
+    measure_mean = make_mean_measure(signal, signal.values)
+
+    def measure_level(start: float, end: float) -> float:
+        level = measure_mean(start, end)
+        require_quality(signal.unit != "µS" or level >= _MIN_LEVEL, f"no skin contact: below {_MIN_LEVEL} µS")
+        return level
+
+    def measure_response_rate(start: float, end: float) -> float:
+        measure_level(start, end)
+        require_sampling_rate(signal, 3)
+        require_quality(signal.unit == "µS", f"responses are defined in µS, not in {signal.unit}")
+        require_quality(end - start >= _MIN_RATE_SECONDS - 1e-6, f"shorter than {_MIN_RATE_SECONDS:g} s")
+        return 60 * len(times[select_events(times, start, end)]) / (end - start)
+
+    note = f"noise raised the response threshold to {threshold:.2g} µS" * bool(
+        threshold > MIN_RESPONSE_AMPLITUDE
+    )
+    return Analysis({"SCL": measure_level, "SRR": measure_response_rate}, "responses", times, note)

@@ -1,0 +1,111 @@
+"""Every measure of one recording, for each window: a value, or the reason why there is none."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from emorun.features.physiology import cardiac, cycles, electrodermal, somatic
+from emorun.features.physiology.base import Analysis, QualityError
+from emorun.features.physiology.quality import CheckedSignal, check_signal
+from emorun.features.physiology.units import convert_unit
+from emorun.features.reactivity import PHYSIOLOGY_MEASURES
+from emorun.readers.recordings.signal import Signal
+
+# The signal type of each measure. HR falls back on PPG; PEP needs the ECG too.
+_SOURCES = dict(
+    zip(
+        PHYSIOLOGY_MEASURES,
+        (
+            "ecg",
+            "ecg",
+            "icg",
+            "bp",
+            "eda",
+            "eda",
+            "resp",
+            "resp",
+            "co2",
+            "temperature",
+            "activity",
+            "startle",
+            "corrugator",
+            "zygomaticus",
+        ),
+        strict=True,
+    )
+)
+
+
+@dataclass(frozen=True)
+class RecordingMeasures:
+    values: np.ndarray  # (n_windows, n_measures); NaN where `problems` has a reason
+    problems: np.ndarray
+    signals: dict[str, Signal]  # in the paper's units
+    analyses: dict[str, Analysis]  # of the signals that could be processed
+    notes: list[tuple[str, str]]  # a signal type, and an assumption that was made about it
+
+
+def map_measures(signal_types: Iterable[str]) -> dict[str, str]:
+    """Return the signal type of each measure that `signal_types` allow, in the paper's order."""
+    available = set(signal_types)
+    sources = _SOURCES if "ecg" in available else _SOURCES | {"HR": "ppg"}
+    return {name: signal_type for name, signal_type in sources.items() if signal_type in available}
+
+
+def measure_recording(
+    signals: dict[str, Signal], windows: np.ndarray, probe_times: np.ndarray
+) -> RecordingMeasures:
+    """Process each signal once, and measure it in `windows` (n_windows, 2): start and end in s."""
+    sources = map_measures(signals)
+    converted = {
+        signal_type: convert_unit(signals[signal_type], signal_type) for signal_type in sources.values()
+    }
+    notes = [(signal_type, note) for signal_type, (_, note) in converted.items() if note]
+
+    @cache
+    def get_checked(signal_type: str) -> CheckedSignal:
+        return check_signal(converted[signal_type][0], signal_type)
+
+    get_beats = cache(lambda: cardiac.detect_ecg_beats(get_checked("ecg").signal))
+    analyzers: dict[str, Callable[[Signal], Analysis]] = {
+        "ecg": lambda _: cardiac.analyze_beats(get_beats()),
+        "ppg": lambda signal: cardiac.analyze_beats(cardiac.detect_ppg_beats(signal)),
+        "icg": lambda signal: cardiac.analyze_icg(signal, get_beats()),
+        "bp": cycles.analyze_blood_pressure,
+        "eda": electrodermal.analyze_eda,
+        "resp": cycles.analyze_respiration,
+        "co2": cycles.analyze_co2,
+        "temperature": somatic.analyze_temperature,
+        "activity": somatic.analyze_activity,
+        "startle": lambda signal: somatic.analyze_startle(signal, probe_times),
+        "corrugator": lambda signal: somatic.analyze_emg(signal, "CS"),
+        "zygomaticus": lambda signal: somatic.analyze_emg(signal, "ZM"),
+    }
+    analyses, failures = {}, {}
+    for signal_type in converted:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                analyses[signal_type] = analyzers[signal_type](get_checked(signal_type).signal)
+        except QualityError as error:
+            failures[signal_type] = str(error)
+        except (IndexError, ValueError) as error:  # neurokit2's reaction to a signal without any cycle
+            failures[signal_type] = f"no cycles were detected ({error})"
+    notes += [(signal_type, analysis.note) for signal_type, analysis in analyses.items() if analysis.note]
+
+    values = np.full((len(windows), len(sources)), np.nan)
+    problems = np.full(values.shape, "", object)
+    for column, (name, signal_type) in enumerate(sources.items()):
+        problems[:, column] = failures.get(signal_type, "")
+        for row, (start, end) in enumerate(windows if signal_type in analyses else ()):
+            try:
+                for required in [signal_type, *["ecg"] * (name == "PEP")]:
+                    get_checked(required).check_window(start, end)
+                values[row, column] = analyses[signal_type].measures[name](start, end)
+            except QualityError as error:
+                problems[row, column] = str(error)
+    return RecordingMeasures(
+        values, problems.astype(str), {key: item[0] for key, item in converted.items()}, analyses, notes
+    )

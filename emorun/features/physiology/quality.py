@@ -1,0 +1,78 @@
+"""Quality control that every signal shares: gaps, flat stretches, saturation and missing ends."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emorun.features.physiology.base import require_quality
+from emorun.readers.recordings.signal import Signal
+
+MAX_DEFECT_SHARE = 0.1
+
+# Quantised slow signals rest on one value; any other signal that does so for this long has dropped out.
+_MAX_CONSTANT_SECONDS = 10.0
+_SLOW_TYPES = ("eda", "temperature", "activity")
+_PILE_UP_FACTOR = 10
+_MIN_CAPNOGRAPH_RANGE = 60.0  # mmHg; an equal maximum below it is the alveolar plateau
+
+
+@dataclass(frozen=True)
+class CheckedSignal:
+    signal: Signal  # with its gaps interpolated, so that filters can run
+    defects: dict[str, np.ndarray]  # a mask of samples for each reason
+
+    def check_window(self, start: float, end: float) -> None:
+        """Raise QualityError unless the window is recorded, varies, and is nearly free of defects."""
+        signal = self.signal
+        tolerance = max(1 / signal.sampling_rate, 0.01 * (end - start))
+        is_recorded = signal.start_time - tolerance <= start and end <= signal.end_time + tolerance
+        require_quality(
+            is_recorded, f"too short: the channel covers {signal.start_time:g} to {signal.end_time:g} s"
+        )
+        window = signal.get_slice(start, end)
+        require_quality(len(signal.values[window]) > 1, "too short: fewer than two samples")
+        shares = {reason: mask[window].mean() for reason, mask in self.defects.items()}
+        is_flat = not np.ptp(signal.values[window], axis=0).any()
+        require_quality(not is_flat or shares["missing"] > MAX_DEFECT_SHARE, "flat")
+        for reason, share in shares.items():
+            require_quality(share <= MAX_DEFECT_SHARE, f"{reason} in {share:.0%} of the window")
+
+
+def check_signal(signal: Signal, signal_type: str) -> CheckedSignal:
+    """Locate the defects of `signal`, and interpolate its gaps."""
+    values = signal.values.reshape(
+        len(signal.values), signal.values.shape[-1] if signal.values.ndim > 1 else 1
+    )
+    is_missing = ~(np.abs(values) < 1e100).all(axis=1)
+    require_quality(np.count_nonzero(~is_missing) > 1, "too short: fewer than two samples")
+    if is_missing.any():
+        indices = np.arange(len(values))
+        values = np.column_stack(
+            [np.interp(indices, indices[~is_missing], axis[~is_missing]) for axis in values.T]
+        )
+    require_quality(np.ptp(values, axis=0).any(), "flat")
+    defects = {"missing": is_missing}
+    if values.shape[1] == 1:
+        defects["saturated"] = _find_saturation(values[:, 0], signal_type)
+    if signal_type not in _SLOW_TYPES:
+        defects["flat"] = _find_constant_runs(values[:, 0], _MAX_CONSTANT_SECONDS * signal.sampling_rate)
+    return CheckedSignal(replace(signal, values=values.reshape(signal.values.shape)), defects)
+
+
+def _find_saturation(values: np.ndarray, signal_type: str) -> np.ndarray:
+    """Mark the samples at an extreme on which they pile up, unlike those at the next level."""
+    is_saturated = np.zeros(len(values), bool)
+    # Rectified EMG and inspired CO₂ rest on their minimum.
+    has_lower_rail = values.min() <= 0 if signal_type == "eda" else values.min() < 0 and signal_type != "co2"
+    has_upper_rail = signal_type != "co2" or values.max() >= _MIN_CAPNOGRAPH_RANGE
+    for oriented in [values] * bool(has_upper_rail) + [-values] * bool(has_lower_rail):
+        is_extreme = oriented == oriented.max()
+        next_level = oriented.max(where=~is_extreme, initial=-np.inf)
+        if np.count_nonzero(is_extreme) > _PILE_UP_FACTOR * np.count_nonzero(oriented == next_level):
+            is_saturated |= is_extreme
+    return is_saturated
+
+
+def _find_constant_runs(values: np.ndarray, min_length: float) -> np.ndarray:
+    lengths = np.diff(np.flatnonzero(np.diff(values, prepend=np.nan)), append=len(values))
+    return np.repeat(lengths >= min_length, lengths)

@@ -1,0 +1,70 @@
+"""Muscle activity, startle magnitude, body movement and skin temperature."""
+
+import numpy as np
+
+from emorun.features.physiology.base import (
+    Analysis,
+    filter_band,
+    make_mean_measure,
+    require_quality,
+    require_sampling_rate,
+    select_events,
+)
+from emorun.readers.recordings.signal import Signal
+
+STARTLE_WINDOW = (0.02, 0.15)  # s after the probe
+_STARTLE_BASELINE_SECONDS = 0.05
+_RECTIFIED_NOTE = "the EMG is already rectified, and was not filtered"
+
+
+def analyze_emg(signal: Signal, name: str) -> Analysis:
+    rectified, was_rectified = _rectify_emg(signal)
+    return Analysis({name: make_mean_measure(signal, rectified)}, note=_RECTIFIED_NOTE * was_rectified)
+
+
+def analyze_startle(signal: Signal, probe_times: np.ndarray) -> Analysis:
+    """A blink's magnitude is the peak of the EMG envelope after the probe, above its level just before."""
+    require_sampling_rate(signal, 100)
+    rectified, was_rectified = _rectify_emg(signal)
+    envelope = filter_band(rectified, signal.sampling_rate, high=40)
+    first, last = signal.start_time + _STARTLE_BASELINE_SECONDS, signal.end_time - STARTLE_WINDOW[1]
+    probe_times = probe_times[select_events(probe_times, first, last)]
+
+    def measure_blink(time: float) -> float:
+        peak = envelope[signal.get_slice(time + STARTLE_WINDOW[0], time + STARTLE_WINDOW[1])].max()
+        return max(0.0, peak - envelope[signal.get_slice(time - _STARTLE_BASELINE_SECONDS, time)].mean())
+
+    def measure_magnitude(start: float, end: float) -> float:
+        times = probe_times[select_events(probe_times, start, end)]
+        require_quality(len(times), "no startle probe in the window")
+        return float(np.mean(list(map(measure_blink, times))))
+
+    return Analysis({"SM": measure_magnitude}, "probes", probe_times, _RECTIFIED_NOTE * was_rectified)
+
+
+def analyze_activity(signal: Signal) -> Analysis:
+    """Activity is the magnitude of the acceleration above 0.5 Hz, which leaves out gravity and posture."""
+    require_sampling_rate(signal, 3)
+    movement = filter_band(signal.values, signal.sampling_rate, low=0.5).reshape(len(signal.values), -1)
+    return Analysis({"ACT": make_mean_measure(signal, np.linalg.norm(movement, axis=1))})
+
+
+def analyze_temperature(signal: Signal) -> Analysis:
+    return Analysis({"FT": make_mean_measure(signal, signal.values)})
+
+
+def _rectify_emg(signal: Signal) -> tuple[np.ndarray, bool]:
+    """Return the rectified EMG from 20 to 500 Hz, and whether the signal was rectified already.
+
+    Raw EMG is symmetric about its offset and changes quickly. A rectified one stays above zero, and is
+    skewed or smooth.
+    """
+    values = signal.values
+    if np.count_nonzero(values < -0.1 * values.std()) < 0.01 * len(values):
+        centered, lag = values - values.mean(), max(1, round(0.01 * signal.sampling_rate))
+        is_skewed = np.mean(centered**2 * centered) > 0.5 * centered.std() ** 3
+        change = max(np.var(centered[step:] - centered[:-step]) for step in (1, lag))
+        if is_skewed or change < 0.5 * centered.var():
+            return values, True
+    require_sampling_rate(signal, 100)
+    return np.abs(filter_band(values, signal.sampling_rate, 20, 500, order=4)), False

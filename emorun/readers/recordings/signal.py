@@ -1,0 +1,58 @@
+"""One channel of a recording, and how a config's name finds it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from emorun.errors import InputError, format_names, suggest_name
+from emorun.readers.table_cells import fold_column_name
+
+_UNIT_PATTERN = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+
+
+@dataclass(frozen=True)
+class Signal:
+    values: np.ndarray  # float64 (n_samples,), or (n_samples, n_axes); NaN marks a gap
+    sampling_rate: float
+    unit: str = ""  # empty if unknown
+    start_time: float = 0.0  # s, on the clock of the event table
+
+    @property
+    def end_time(self) -> float:
+        return self.start_time + len(self.values) / self.sampling_rate
+
+    def get_slice(self, start: float, end: float) -> slice:
+        """Return the samples from `start` up to `end`, in s."""
+        first, last = (max(0, round((time - self.start_time) * self.sampling_rate)) for time in (start, end))
+        return slice(first, last)
+
+    def convert_to_times(self, indices: np.ndarray) -> np.ndarray:
+        return self.start_time + indices / self.sampling_rate
+
+
+def split_unit(header: str) -> tuple[str, str]:
+    """Return the name and unit of a header such as `EDA (µS)`."""
+    match = _UNIT_PATTERN.fullmatch(header.strip())
+    return (match[1], match[2].strip()) if match else (header.strip(), "")
+
+
+def find_channel(name: str, channel_names: Sequence[str], path: Path) -> int:
+    """Return the index of the channel `name`: exactly, or else ignoring letter case, spaces and a unit."""
+    folded = fold_column_name(name)
+    for is_match in (
+        lambda channel: channel == name,
+        lambda channel: fold_column_name(channel) == folded,
+        lambda channel: fold_column_name(split_unit(channel)[0]) == folded,
+    ):
+        indices = [index for index, channel in enumerate(channel_names) if is_match(channel)]
+        if len(indices) == 1:
+            return indices[0]
+        if indices:
+            numbers = format_names(index + 1 for index in indices)
+            raise InputError(f"{path}: {name!r} names the channels {numbers}. Rename all but one.")
+    raise InputError(
+        f"{path}: no channel {name!r}. {suggest_name(name, channel_names)} Correct recordings.channels."
+    )

@@ -1,0 +1,115 @@
+"""From recordings to a result in two commands."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from emorun import InputError, run_experiment
+from tests.extraction.helpers import extract_events, make_ecg, make_eda, make_event, make_times
+from tests.helpers import run_cli
+from tests.speech.helpers import write_corpus
+
+CHANNELS = {"ecg": "ECG", "eda": "EDA"}
+
+
+def write_recording(path, seed=0):
+    """Write four trials of 10 s of baseline and 30 s of film; the heart rate rises in the first and third."""
+    times = make_times(162, 100)
+    heart_rates = 65 + 2 * np.sin(times / 4 + seed) + 12 * ((times % 80 > 10) & (times % 80 < 40))
+    beats = times[np.flatnonzero(np.diff(np.cumsum(heart_rates / 6000) // 1))]
+    eda = make_eda(times, np.random.default_rng(seed).uniform(0, 160, 9))
+    pd.DataFrame({"time": times, "ECG": make_ecg(times, beats), "EDA": eda}).round(4).to_csv(
+        path, index=False
+    )
+
+
+def list_events(file_name, subject):
+    columns = {"subject": subject, "baseline_duration": 10}
+    return [
+        make_event(
+            file_name,
+            40 * trial + 10,
+            30,
+            baseline_onset=40 * trial,
+            stimulus_set=trial // 2,
+            emotion=["fear", "<b>calm"][trial % 2],
+            **columns,
+        )
+        for trial in range(4)
+    ]
+
+
+def test_extract_and_run_lead_from_signals_to_a_result(tmp_path):
+    for subject in range(4):
+        write_recording(tmp_path / f"<i>{subject}.csv", subject)
+    events = pd.DataFrame(
+        [event for subject in range(4) for event in list_events(f"<i>{subject}.csv", f"0{subject}")]
+    )
+    events.sample(frac=1, random_state=0).to_csv(tmp_path / "events.csv", index=False)
+    (tmp_path / "lab.yaml").write_text("recordings:\n  path: events.csv\n  channels: {ecg: ECG, eda: EDA}\n")
+    run_cli("extract", "lab.yaml", "-o", "features", cwd=tmp_path)
+    directory = tmp_path / "features"
+
+    intervals = pd.read_csv(directory / "intervals.csv", dtype={"subject": str})
+    assert list(intervals.columns) == [
+        "subject",
+        "stimulus_set",
+        "emotion",
+        "interval",
+        "HR",
+        "RSA",
+        "SCL",
+        "SRR",
+    ]
+    is_aroused = (intervals["emotion"] == "fear") & (intervals["interval"] != "baseline")
+    np.testing.assert_allclose(intervals["HR"], 65 + 12 * is_aroused, atol=2.5)
+    quality = pd.read_csv(directory / "quality.csv")
+    assert quality["feature"].value_counts().to_dict() == {"RSA": 64}
+    page = (directory / "quality.html").read_text()
+    assert "detected beats" in page
+    assert "<i>" not in page
+
+    tables = run_experiment(directory / "config.yaml", jobs=1)
+    assert set(tables["accuracy"]["cv"]) == {"subject", "subject-stimulus"}
+    assert tables["accuracy"]["accuracy"].min() > 0.85
+    from_trials = run_experiment(
+        {"data": {"path": directory / "trials.csv", "ignore_columns": "RSA"}}, models=["lda"], jobs=1
+    )
+    np.testing.assert_allclose(
+        from_trials["predictions"]["confidence"], tables["predictions"]["confidence"], atol=1e-6
+    )
+
+
+def test_repeated_conditions_get_a_trial_column(tmp_path):
+    write_recording(tmp_path / "a.csv")
+    tables = extract_events(tmp_path, [make_event("a.csv", onset, 30) for onset in (10, 50)], CHANNELS)
+    assert tables["trials.csv"]["trial"].tolist() == [1, 2]
+    np.testing.assert_allclose(tables["trials.csv"]["HR"], [77, 65], atol=1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"onset": 150}, r"events.csv, row 3: 150 to 180 s lies outside a.csv \(0 to 162 s\)"),
+        ({"file": "b.csv"}, r"events.csv, row 3: recording 'b.csv' not found"),
+        ({"duration": 0}, r"row 3: duration must be above 0"),
+        ({"onset": "1:30"}, r"row 3, column 'onset'.*seconds"),
+        ({"onset": 10}, r"row 3: repeats the file"),
+        ({"subject": ""}, r"row 3: subject is empty"),
+        ({"probe_times": "soon"}, r"row 3: probe_times 'soon'"),
+    ],
+)
+def test_an_invalid_event_names_its_row(tmp_path, changes, message):
+    write_recording(tmp_path / "a.csv")
+    with pytest.raises(InputError, match=message):
+        extract_events(
+            tmp_path, [make_event("a.csv", 10, 30), make_event("a.csv", 50, 30) | changes], CHANNELS
+        )
+    assert not (tmp_path / "output").exists()
+
+
+def test_speech_functionals_lead_to_a_result(tmp_path):
+    write_corpus(tmp_path, n_files=4)
+    (tmp_path / "voices.yaml").write_text("audio: {path: manifest.csv, features: functionals}")
+    assert "24 segments" in run_cli("extract", "voices.yaml", "-o", "features", cwd=tmp_path).stdout
+    assert run_experiment(tmp_path / "features/config.yaml", jobs=1)["accuracy"]["accuracy"].min() > 0.9
