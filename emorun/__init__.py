@@ -12,7 +12,7 @@ _PUBLIC_MODULES = {
     "run_experiment": "emorun.api",
     "train_model": "emorun.model_api",
     "load_model": "emorun.model_api",
-    "TrainedModel": "emorun.experiment.prediction",
+    "TrainedModel": "emorun.experiment.prediction.model",
     "LDAClassifier": "emorun.estimators.classifiers",
     "QDAClassifier": "emorun.estimators.classifiers",
     "KNNClassifier": "emorun.estimators.classifiers",

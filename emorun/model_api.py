@@ -10,7 +10,7 @@ import pandas as pd
 from emorun.api import _resolve_config
 from emorun.engine.executor import Engine
 from emorun.errors import InputError
-from emorun.experiment.prediction import TrainedModel
+from emorun.experiment.prediction.model import TrainedModel
 from emorun.output.model_file import read_model
 
 
@@ -23,7 +23,7 @@ def train_model(
     **settings: Any,
 ) -> TrainedModel:
     """Evaluate, tune and fit a final model. The arguments are those of `run_experiment`."""
-    from emorun.experiment.training import build_model
+    from emorun.experiment.training.table import build_model
 
     frame = source if isinstance(source, pd.DataFrame) else None
     if frame is None and config is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emorun.config.speech import SpeechConfig
-from emorun.datasets.speech import SpeechDataset
+from emorun.datasets.speech.loader import SpeechDataset
 
 SPEECH_KEY_COLUMNS = ("instance_selection", "reduction_rate", "level")
 

@@ -11,8 +11,8 @@ from emorun.config.recordings import RecordingSettings
 from emorun.errors import InputError
 from emorun.readers.recordings.formats import find_recording, read_recording
 from emorun.readers.recordings.signal import Signal
-from emorun.readers.table import Table, read_table
-from emorun.readers.table_cells import parse_number
+from emorun.readers.tables.cells import parse_number
+from emorun.readers.tables.table import Table, read_table
 
 _COLUMNS = ("file", "subject", "emotion", "onset", "duration")
 _MAX_LISTED_ERRORS = 30

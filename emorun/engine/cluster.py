@@ -18,9 +18,9 @@ import distributed
 from distributed.comm import get_address_host_port
 from joblib._dask import DaskDistributedBackend
 
-from emorun.engine.tasks import ExecutionError
 from emorun.errors import InputError
 from emorun.files import compute_source_digest
+from emorun.tasks import ExecutionError
 
 TIMEOUT_VARIABLE = "EMORUN_SCHEDULER_TIMEOUT"
 _CONNECT_TIMEOUT_SECONDS = 20.0

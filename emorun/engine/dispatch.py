@@ -12,8 +12,8 @@ from uuid import uuid4
 import joblib
 import numpy as np
 
-from emorun.engine.tasks import Arrays, Task
 from emorun.engine.threads import limit_threads
+from emorun.tasks import Arrays, Task
 
 
 class Workers(Protocol):

@@ -9,11 +9,11 @@ import numpy as np
 from emorun.config.table import SEARCH_METHODS, TableConfig
 from emorun.dataset import Dataset
 from emorun.engine.executor import Engine
-from emorun.engine.tasks import Arrays, Task
 from emorun.models.registry import estimate_fit_seconds
 from emorun.pipeline import allocate_results, evaluate_splits
 from emorun.results import Candidate, FoldResults
 from emorun.splits import Split
+from emorun.tasks import Arrays, Task
 
 # A task is long enough to hide its dispatch and its checkpoint, and short enough to keep many cores busy.
 _MIN_TASK_SECONDS = 0.1

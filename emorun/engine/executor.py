@@ -9,9 +9,9 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from emorun.engine.checkpoints import Checkpoints
-from emorun.engine.tasks import Arrays, ExecutionError, Progress, Task
 from emorun.engine.threads import limit_threads
 from emorun.errors import import_extra
+from emorun.tasks import Arrays, ExecutionError, Progress, Task
 
 if TYPE_CHECKING:
     from emorun.engine.dispatch import Workers

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emorun import limits
 from emorun.config.table import ModelSettings
-from emorun.datasets.table_features import MAX_MAGNITUDE
+from emorun.datasets.tables.features import MAX_MAGNITUDE
 from emorun.estimators.validation import check_magnitude, draw_seed, encode_labels
 from emorun.models.base import Classifier, Params, Trainer
 from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS

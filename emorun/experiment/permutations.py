@@ -7,7 +7,6 @@ import numpy as np
 from emorun.dataset import Dataset
 from emorun.engine.evaluation import estimate_seconds
 from emorun.engine.executor import Engine
-from emorun.engine.tasks import Arrays, Task
 from emorun.experiment.plan import Plan, make_scheme_plans
 from emorun.experiment.steps import evaluate_plan
 from emorun.preprocessing import replace_labels
@@ -15,6 +14,7 @@ from emorun.results import Key, NullScores
 from emorun.scoring import compute_class_weights
 from emorun.splits import has_stratified_folds
 from emorun.statistics.permutation import make_permutation_design
+from emorun.tasks import Arrays, Task
 from emorun.tuning import resolve_keys
 
 # The permutations of a task share unlabelled work, but there must be tasks enough for every core.

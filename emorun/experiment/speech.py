@@ -7,10 +7,9 @@ import numpy as np
 from emorun import limits
 from emorun.archive import compute_digest
 from emorun.config.speech import SpeechConfig
-from emorun.datasets.speech import SpeechDataset, load_speech_dataset
-from emorun.datasets.speech_units import find_first_frames
+from emorun.datasets.speech.loader import SpeechDataset, load_speech_dataset
+from emorun.datasets.speech.units import find_first_frames
 from emorun.engine.executor import Engine
-from emorun.engine.tasks import Arrays, Task
 from emorun.errors import InputError, format_names
 from emorun.frame_splits import find_divided_units, make_frame_splits
 from emorun.models.svm import compile_svm
@@ -18,6 +17,7 @@ from emorun.seeding import derive_seed
 from emorun.speech_pipeline import LabelledFrames, SvmOptions, evaluate_frame_split
 from emorun.speech_results import SelectedFrames, SpeechCandidate, SpeechResults
 from emorun.splits import Split, assign_folds, cross_folds
+from emorun.tasks import Arrays, Task
 
 # `segment-confidence` ranks a longer segment by its 1 s windows.
 LONG_SEGMENT_SECONDS = 10.0

@@ -11,7 +11,7 @@ import numpy as np
 from emorun.archive import compute_digest
 from emorun.config.table import TableConfig
 from emorun.dataset import Dataset, Exclusion
-from emorun.datasets.table import load_table_dataset
+from emorun.datasets.tables.loader import load_table_dataset
 from emorun.engine.evaluation import estimate_seconds
 from emorun.engine.executor import Engine
 from emorun.errors import InputError, format_names

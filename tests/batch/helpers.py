@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import psutil
 
-from emorun.engine.tasks import Progress
+from emorun.tasks import Progress
 from tests.batch.tasks import BLOCK_VARIABLE
 from tests.helpers import PROJECT_DIRECTORY
 

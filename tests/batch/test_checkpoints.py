@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from emorun.archive import compute_digest
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import Engine
-from emorun.engine.tasks import Task
+from emorun.tasks import Task
 from tests.batch import tasks
 
 RESULTS = [

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from emorun.engine.executor import Engine
-from emorun.engine.tasks import ExecutionError, Task
 from emorun.errors import InputError
+from emorun.tasks import ExecutionError, Task
 from tests.batch import tasks
 from tests.batch.helpers import (
     finish_process,

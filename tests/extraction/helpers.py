@@ -5,7 +5,7 @@ import pandas as pd
 
 from emorun.config.loader import build_config
 from emorun.engine.executor import Engine
-from emorun.experiment.extraction import execute_extraction
+from emorun.experiment.extraction.runner import execute_extraction
 from emorun.features.physiology.measures import map_measures, measure_recording
 from emorun.readers.recordings.signal import Signal
 

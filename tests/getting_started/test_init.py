@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from emorun.config.loader import load_config
 from emorun.config.parser import parse_yaml
 from emorun.errors import InputError
-from emorun.experiment.cost import estimate_config_seconds
-from emorun.experiment.grid_proposal import BUDGET_SECONDS
+from emorun.experiment.proposal.grid import BUDGET_SECONDS
 from emorun.experiment.table import prepare_table_experiment
+from emorun.experiment.validation.cost import estimate_config_seconds
 from emorun.output.config_file import append_comment, format_value
 from tests.getting_started.helpers import FEATURES, initialize_config, invoke_cli, make_study
 from tests.helpers import get_shared_path, run_cli

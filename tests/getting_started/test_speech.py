@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from emorun.errors import InputError
-from emorun.experiment.speech_proposal import is_manifest
-from emorun.readers.table import convert_frame
+from emorun.experiment.proposal.speech import is_manifest
+from emorun.readers.tables.table import convert_frame
 from tests.getting_started.helpers import invoke_cli
 from tests.speech_input.helpers import write_manifest, write_noise_files
 

@@ -11,9 +11,9 @@ from sklearn.dummy import DummyClassifier
 from emorun.config.loader import load_config
 from emorun.engine.executor import Engine
 from emorun.errors import InputError
-from emorun.experiment import timing
 from emorun.experiment.table import prepare_table_experiment
-from emorun.experiment.validation import format_duration
+from emorun.experiment.validation import table_timing as timing
+from emorun.experiment.validation.description import format_duration
 from tests.getting_started.helpers import invoke_cli, make_study
 
 

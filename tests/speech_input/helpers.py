@@ -4,7 +4,7 @@ import numpy as np
 import soundfile
 
 from emorun.config.audio import AudioSettings
-from emorun.datasets.speech import load_speech_dataset
+from emorun.datasets.speech.loader import load_speech_dataset
 
 
 def make_voice(f0=150.0, seconds=1.0, sampling_rate=16_000):

@@ -7,7 +7,12 @@ from hypothesis import strategies as st
 
 from emorun.archive import compute_digest, read_archive, write_archive
 from emorun.config.audio import AudioSettings
-from emorun.datasets.speech import FRAME_SECONDS, SpeechDataset, load_speech_dataset, load_speech_frames
+from emorun.datasets.speech.loader import (
+    FRAME_SECONDS,
+    SpeechDataset,
+    load_speech_dataset,
+    load_speech_frames,
+)
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import Engine
 from emorun.errors import InputError

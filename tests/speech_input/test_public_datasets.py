@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from emorun.cli.main import create_app
 from emorun.config.loader import load_config
-from emorun.datasets import public
-from emorun.datasets.speech import load_speech_dataset
+from emorun.datasets.speech import public
+from emorun.datasets.speech.loader import load_speech_dataset
 from emorun.errors import InputError
 from tests.speech_input.helpers import describe_segments, make_noise
 

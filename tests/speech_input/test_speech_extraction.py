@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from emorun.config.loader import build_config
-from emorun.datasets.speech_features import compute_segment_features
+from emorun.datasets.speech.features import compute_segment_features
 from emorun.engine.executor import Engine
+from emorun.experiment.extraction.speech import build_run_config, build_tables
 from emorun.experiment.runner import prepare_experiment
-from emorun.experiment.speech_extraction import build_run_config, build_tables
 from emorun.features.functionals import FUNCTIONAL_NAMES
 from emorun.output.csv_files import write_csv
 from tests.speech_input.helpers import load_dataset, make_noise, make_voice, write_audio, write_manifest

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.table import TableConfig
-from emorun.datasets.table import load_table_dataset
+from emorun.datasets.tables.loader import load_table_dataset
 
 
 def make_frame(n_subjects=6, n_rows_per_trial=1, labels=("fear", "joy", "None"), seed=0):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from emorun.errors import InputError
 from emorun.output.csv_files import write_csv
-from emorun.readers.table import convert_frame, read_table
+from emorun.readers.tables.table import convert_frame, read_table
 from tests.tables.helpers import assert_same_dataset, load_file, load_frame, make_frame
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from emorun import limits
 from emorun.errors import InputError
-from emorun.readers.table import read_table
+from emorun.readers.tables.table import read_table
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from emorun.config.base import SYNTHETIC_PATH
-from emorun.datasets.synthetic_physiology import simulate_physiology
+from emorun.datasets.tables.synthetic import simulate_physiology
 from emorun.features.reactivity import PHYSIOLOGY_MEASURES
 from tests.tables.helpers import assert_same_dataset, load_file
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from emorun.datasets.table import load_table_dataset
-from emorun.datasets.table_unlabelled import load_unlabelled_dataset
+from emorun.datasets.tables.loader import load_table_dataset
+from emorun.datasets.tables.unlabelled import load_unlabelled_dataset
 from emorun.errors import InputError
 from tests.tables.helpers import make_config, make_frame, make_interval_frame, make_wide_frame
 

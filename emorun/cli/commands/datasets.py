@@ -22,7 +22,7 @@ def register_commands(app: typer.Typer) -> None:
 
 def list_datasets() -> None:
     """Show the corpora that can be fetched."""
-    from emorun.datasets.public import CORPORA
+    from emorun.datasets.speech.public import CORPORA
 
     rows = [(item.name, item.description, f"{item.size / 1e6:.0f} MB", item.licence) for item in CORPORA]
     header = ("name", "content", "download", "licence")
@@ -42,7 +42,7 @@ def fetch_dataset(
     ] = False,
 ) -> None:
     """Download a corpus, verify it, and write its manifest and config."""
-    from emorun.datasets import public
+    from emorun.datasets.speech import public
     from emorun.output.directory import STATE_DIRECTORY, lock_directory
 
     corpus = public.get_corpus(name)

@@ -25,7 +25,7 @@ def extract_features(
     import shlex
 
     from emorun.config.loader import load_config
-    from emorun.experiment.extraction import QUALITY_PAGE, RUN_CONFIG_FILE, execute_extraction
+    from emorun.experiment.extraction.runner import QUALITY_PAGE, RUN_CONFIG_FILE, execute_extraction
 
     config, engine = load_config(config_path, overrides or ()), options.create_engine(jobs, scheduler)
     extraction, directory = execute_extraction(config, config_path.stem, engine, output, overwrite)

@@ -10,7 +10,7 @@ from emorun.cli import options
 from emorun.cli.console import print_blocks, print_line
 
 if TYPE_CHECKING:
-    from emorun.experiment.proposal import Proposal
+    from emorun.experiment.proposal.writer import Proposal
 
 _MAX_FEATURE_NOTES = 5
 
@@ -48,7 +48,7 @@ def initialize_config(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing config.")] = False,
 ) -> None:
     """Write a commented config for your data. Roles without an option are proposed from the table."""
-    from emorun.experiment.proposal import check_config_path, propose_config, write_config
+    from emorun.experiment.proposal.writer import check_config_path, propose_config, write_config
 
     config_path = output or Path(f"{data.resolve().stem.strip('<>')}.yaml")
     check_config_path(config_path, overwrite)
@@ -71,7 +71,7 @@ def validate_configs(
 ) -> None:
     """Check a config and its data; show the design, features, folds and estimated time."""
     from emorun.config.loader import load_config
-    from emorun.experiment.validation import is_extraction, validate_config
+    from emorun.experiment.validation.description import is_extraction, validate_config
 
     for path in config_paths:
         config = load_config(path, overrides or ())

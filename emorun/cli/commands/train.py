@@ -32,7 +32,7 @@ def train_final_model(
 ) -> None:
     """Evaluate, tune and fit a final model, and save it."""
     from emorun.config.loader import CONFIG_TYPES, load_config
-    from emorun.experiment.training import build_model
+    from emorun.experiment.training.table import build_model
     from emorun.output.model_file import check_output_file
 
     config = load_config(config_path, overrides or ())
@@ -65,7 +65,7 @@ def predict_data(
     overwrite: ReplaceFile = False,
 ) -> None:
     """Apply a trained model to new data."""
-    from emorun.experiment.prediction import TrainedModel
+    from emorun.experiment.prediction.model import TrainedModel
     from emorun.files import open_atomic
     from emorun.output.csv_files import write_csv
     from emorun.output.model_file import check_output_file, read_model

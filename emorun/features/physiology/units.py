@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from emorun.readers.recordings.signal import Signal
-from emorun.readers.table_cells import fold_text
+from emorun.readers.tables.cells import fold_text
 
 _VOLTAGE = ("mV", {"mv": 1, "millivolt": 1, "v": 1e3, "volt": 1e3, "uv": 1e-3, "microvolt": 1e-3})
 _PRESSURES = {"mmhg": 1, "torr": 1, "kpa": 7.50062}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emorun.datasets.speech import SpeechDataset
-from emorun.datasets.speech_units import WINDOW_SECONDS
+from emorun.datasets.speech.loader import SpeechDataset
+from emorun.datasets.speech.units import WINDOW_SECONDS
 from emorun.errors import format_names
 from emorun.features.mfcc import FRAME_SECONDS, HOP_SECONDS, N_MFCC, SPEECH_RANGE_DB
 from emorun.output.metadata import RunInfo

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emorun.datasets.speech_units import LEVELS, find_first_frames
+from emorun.datasets.speech.units import LEVELS, find_first_frames
 from emorun.speech_results import SpeechResults
 from emorun.statistics.rejection import pool_log_probabilities
 

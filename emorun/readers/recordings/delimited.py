@@ -11,8 +11,8 @@ import pandas as pd
 
 from emorun.errors import InputError
 from emorun.readers.recordings.signal import Signal, find_channel, split_unit
-from emorun.readers.table_cells import detect_decimal, fold_column_name, is_na_text, parse_number
-from emorun.readers.table_delimited import detect_delimiter, read_first_rows
+from emorun.readers.tables.cells import detect_decimal, fold_column_name, is_na_text, parse_number
+from emorun.readers.tables.delimited import detect_delimiter, read_first_rows
 from emorun.readers.text import decode_text, detect_encoding
 
 _HEAD_BYTES = 65_536

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from emorun.errors import InputError, format_names, suggest_name
-from emorun.readers.table_cells import fold_column_name
+from emorun.readers.tables.cells import fold_column_name
 
 _UNIT_PATTERN = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 

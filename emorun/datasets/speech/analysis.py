@@ -1,0 +1,128 @@
+"""Reads each recording once, detects its speech, and computes the features of its segments."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emorun.config.audio import AudioSettings
+from emorun.datasets.speech.recordings import bound_segments, list_recordings
+from emorun.datasets.speech.segments import Findings, Recording, Segment
+from emorun.errors import InputError, format_names
+from emorun.features.mfcc import FRAME_SECONDS, HOP_LENGTH, HOP_SECONDS, detect_speech, split_frames
+from emorun.readers.audio import SAMPLING_RATE
+from emorun.tasks import Arrays, Task
+
+TaskRunner = Callable[[str, Sequence[Task]], list[Arrays]]
+
+_BATCH_SECONDS = 120.0  # of audio per task
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """A picklable function of a segment's signal and of whether each of its frames is speech."""
+
+    compute_features: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    relative_cost: float  # rough CPU seconds per second of audio
+
+
+@dataclass(frozen=True)
+class AnalysedSegment:
+    segment: Segment
+    features: np.ndarray
+    frame_onsets: np.ndarray  # of the speech frames, in seconds from the start of the file
+
+
+def analyse_segments(
+    settings: AudioSettings, extractor: Extractor, findings: Findings, run_tasks: TaskRunner | None = None
+) -> list[AnalysedSegment]:
+    """Return the segments that hold speech, in the order of the input. The others are excluded."""
+    batches = list(_batch_recordings(list_recordings(settings, findings)))
+    tasks = [
+        Task(
+            _analyse_batch, (batch, extractor), extractor.relative_cost * sum(item.duration for item in batch)
+        )
+        for batch in batches
+    ]
+    results = run_tasks("Speech features", tasks) if run_tasks else [t.function(*t.arguments) for t in tasks]
+    analysed: list[AnalysedSegment] = []
+    originals: dict[bytes, Segment] = {}
+    for batch, arrays in zip(batches, results, strict=True):
+        for index, recording in enumerate(batch):
+            analysed.extend(_collect_segments(recording, arrays, str(index), originals, findings))
+    findings.raise_errors()
+    if not analysed:
+        reasons = format_names((f"{item.name} ({item.reason})" for item in findings.exclusions), 5)
+        raise InputError(
+            f"{settings.path}: no labelled speech is left. Check the recordings. Excluded: {reasons}."
+        )
+    return sorted(analysed, key=lambda item: (item.segment.row_number, item.segment.start))
+
+
+def _batch_recordings(recordings: list[Recording]) -> Iterator[list[Recording]]:
+    batch: list[Recording] = []
+    seconds = 0.0
+    for recording in recordings:
+        batch.append(recording)
+        seconds += recording.duration
+        if seconds >= _BATCH_SECONDS or recording is recordings[-1]:
+            yield batch
+            batch, seconds = [], 0.0
+
+
+def _analyse_batch(recordings: list[Recording], extractor: Extractor) -> Arrays:
+    """Return arrays named `<recording index>.<name>` and `<recording index>.<segment index>.<name>`."""
+    return {
+        f"{index}.{name}": array
+        for index, recording in enumerate(recordings)
+        for name, array in _analyse_recording(recording, extractor)
+    }
+
+
+def _analyse_recording(recording: Recording, extractor: Extractor) -> Iterator[tuple[str, np.ndarray]]:
+    try:
+        signal = recording.read_signal()
+    except InputError as error:
+        yield "error", np.array(str(error))
+        return
+    yield "duration", np.array(len(signal) / SAMPLING_RATE)
+    is_speech = detect_speech(signal)
+    for index, segment in enumerate(recording.segments):
+        # Frames lie on the grid of the file and wholly within the segment: no two segments share a sample.
+        first_frame = -(-round(segment.start * SAMPLING_RATE) // HOP_LENGTH)
+        samples = signal[first_frame * HOP_LENGTH : round(segment.end * SAMPLING_RATE)]
+        is_segment_speech = is_speech[first_frame : first_frame + len(split_frames(samples))]
+        if not len(is_segment_speech):
+            yield f"{index}.reason", np.array(f"too short to hold a frame of {FRAME_SECONDS * 1000:.0f} ms")
+        elif not is_segment_speech.any():
+            yield f"{index}.reason", np.array("silent: no frame reaches the speech threshold")
+        else:
+            yield f"{index}.features", extractor.compute_features(samples, is_segment_speech)
+            yield f"{index}.onsets", (first_frame + np.flatnonzero(is_segment_speech)) * HOP_SECONDS
+            yield f"{index}.digest", np.frombuffer(hashlib.sha256(samples.data).digest(), np.uint8)
+
+
+def _collect_segments(
+    recording: Recording, arrays: Arrays, prefix: str, originals: dict[bytes, Segment], findings: Findings
+) -> Iterator[AnalysedSegment]:
+    """Yield the usable segments. `originals` records the first segment with each digest of samples."""
+    if (error := arrays.get(f"{prefix}.error")) is not None:
+        findings.errors.extend(segment.format_error(error) for segment in recording.segments)
+        return
+    # A truncated compressed file is shorter than its header states.
+    duration = float(arrays[f"{prefix}.duration"])
+    for index, listed in enumerate(recording.segments):
+        key = f"{prefix}.{index}"
+        open_ended = replace(listed, end=math.inf) if listed.is_whole_file else listed
+        for segment in bound_segments([open_ended], duration, findings):
+            if (reason := arrays.get(f"{key}.reason")) is not None:
+                findings.exclusions.append(segment.make_exclusion(str(reason)))
+            elif (
+                original := originals.setdefault(arrays[f"{key}.digest"].tobytes(), segment)
+            ) is not segment:
+                reason_text = f"its audio is identical to {original.name} ({original.label})"
+                findings.exclusions.append(segment.make_exclusion(reason_text))
+            else:
+                yield AnalysedSegment(segment, arrays[f"{key}.features"], arrays[f"{key}.onsets"])

@@ -1,0 +1,159 @@
+"""The recordings that audio settings describe, checked as far as their headers allow."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from emorun.config.audio import AudioSettings
+from emorun.config.base import SYNTHETIC_PATH
+from emorun.datasets.speech import synthetic as synthetic_speech
+from emorun.datasets.speech.directory import list_audio_files, parse_file_names
+from emorun.datasets.speech.segments import (
+    TIME_TOLERANCE_SECONDS,
+    Findings,
+    Recording,
+    Segment,
+    remove_overlaps,
+)
+from emorun.errors import InputError, suggest_name
+from emorun.readers.annotations import find_annotation_file, read_tier
+from emorun.readers.audio import AUDIO_SUFFIXES, read_audio, read_duration
+
+
+def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recording]:
+    """Return the recordings of the selected speakers, or raise one error that lists every invalid row."""
+    if settings.path == SYNTHETIC_PATH:
+        findings.notes.append(synthetic_speech.NOTE)
+        speakers = _match_speakers(list(synthetic_speech.SPEAKERS), settings)
+        return [synthetic_speech.make_recording(speaker) for speaker in speakers]
+
+    directory, segments = _list_segments(settings, findings)
+    spellings: dict[tuple[str, str], str] = {}
+    segments = [_unify_spelling(segment, spellings) for segment in segments]
+    selected = set(_match_speakers(list(dict.fromkeys(segment.speaker for segment in segments)), settings))
+    segments_by_path = defaultdict(list)
+    for segment in segments:
+        if segment.speaker in selected:
+            segments_by_path[_resolve_file(directory, segment.file_name)].append(segment)
+
+    recordings = []
+    for path, file_segments in segments_by_path.items():
+        try:
+            labelled = _label_segments(path, file_segments, settings.annotation_tier, findings)
+            duration = read_duration(path) if labelled else 0.0
+        except InputError as error:
+            findings.errors.extend(segment.format_error(error) for segment in file_segments)
+            continue
+        bounded = [_unify_spelling(item, spellings) for item in bound_segments(labelled, duration, findings)]
+        if bounded:
+            recordings.append(
+                Recording(partial(read_audio, path), duration, remove_overlaps(bounded, findings), path)
+            )
+    findings.raise_errors()
+    return recordings
+
+
+def bound_segments(segments: Iterable[Segment], duration: float, findings: Findings) -> list[Segment]:
+    """End the segments within a file of `duration` seconds, and report those that lie past it."""
+    bounded = []
+    for segment in segments:
+        last_time = segment.start if math.isinf(segment.end) else segment.end
+        if duration == 0:
+            findings.exclusions.append(segment.make_exclusion("the recording is empty"))
+        elif last_time > duration + TIME_TOLERANCE_SECONDS:
+            message = (
+                f"the segment of {segment.name} reaches {last_time:.10g} s, past the end of the file "
+                f"({duration:.3f} s). Correct its times, which are in seconds."
+            )
+            findings.errors.append(segment.format_error(message))
+        else:
+            bounded.append(
+                replace(segment, start=min(segment.start, duration), end=min(segment.end, duration))
+            )
+    return bounded
+
+
+def _list_segments(settings: AudioSettings, findings: Findings) -> tuple[Path, list[Segment]]:
+    """Return the directory that file names are relative to, and the segments."""
+    path = settings.path
+    if path.is_dir():
+        return path, parse_file_names(list_audio_files(path), settings, findings)
+    if not path.exists():
+        raise InputError(f"{path}: not found. Set audio.path to a manifest or a directory of recordings.")
+    if path.suffix.lower() in AUDIO_SUFFIXES:
+        if not settings.annotation_tier:
+            raise InputError(f"{path}: a single recording has no labels. Set audio.annotation_tier.")
+        return path.parent, parse_file_names([path.name], settings, findings)
+    if settings.filename_pattern:
+        raise InputError(f"{path}: audio.filename_pattern applies to a directory, not a manifest. Remove it.")
+
+    from emorun.datasets.speech.manifest import read_manifest  # imports pandas
+
+    return path.parent, read_manifest(path, not settings.annotation_tier, findings)
+
+
+def _match_speakers(speakers: list[str], settings: AudioSettings) -> list[str]:
+    """Return those of `speakers` that `settings` selects, whatever their letter case."""
+    known = {speaker.casefold() for speaker in speakers}
+    for name in settings.speakers or ():
+        if name.casefold() not in known:
+            raise InputError(
+                f"{settings.path}: no speaker {name!r} (audio.speakers). {suggest_name(name, speakers)}"
+            )
+    selected = {name.casefold() for name in settings.speakers or speakers}
+    return [speaker for speaker in speakers if speaker.casefold() in selected]
+
+
+def _unify_spelling(segment: Segment, spellings: dict[tuple[str, str], str]) -> Segment:
+    """Give names that differ only in letter case their first spelling, which `spellings` records."""
+
+    def get_spelling(kind: str, text: str) -> str:
+        return spellings.setdefault((kind, text.casefold()), text)
+
+    return replace(
+        segment,
+        speaker=get_spelling("speaker", segment.speaker),
+        label=get_spelling("label", segment.label),
+        true_label=get_spelling("label", segment.true_label),
+        stimulus=get_spelling("stimulus", segment.stimulus),
+    )
+
+
+def _resolve_file(directory: Path, file_name: str) -> Path:
+    """Return one path for all spellings of a file. A symbolic link keeps its own annotation file."""
+    return Path(os.path.normpath(directory / os.path.expanduser(file_name.replace("\\", "/"))))  # noqa: PTH111
+
+
+def _label_segments(
+    path: Path, segments: list[Segment], tier: str | None, findings: Findings
+) -> list[Segment]:
+    """Return the segments that have a label or, with a `tier`, its intervals within `segments`."""
+    if not tier:
+        findings.exclusions.extend(item.make_exclusion("no label") for item in segments if not item.label)
+        return [segment for segment in segments if segment.label]
+    if not path.is_file():
+        return segments  # read_duration reports it
+    annotation_path = find_annotation_file(path)
+    intervals = read_tier(annotation_path, tier)
+    labelled = []
+    for segment in segments:
+        parts = [
+            replace(
+                segment,
+                label=label,
+                start=max(start, segment.start),
+                end=min(end, segment.end),
+                is_whole_file=False,
+                location=f"{annotation_path}, tier {tier!r}, interval at {start:.10g} s",
+            )
+            for start, end, label in intervals
+            if start < segment.end and end > segment.start
+        ]
+        if not parts:
+            findings.exclusions.append(segment.make_exclusion(f"no labelled interval in tier {tier!r}"))
+        labelled.extend(parts)
+    return labelled

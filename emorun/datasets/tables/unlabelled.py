@@ -1,0 +1,113 @@
+"""A table without labels to the Dataset that a trained model predicts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from emorun.config.table import TableConfig
+from emorun.dataset import Dataset
+from emorun.datasets.tables.features import read_features
+from emorun.datasets.tables.intervals import find_baseline_rows, reduce_intervals
+from emorun.datasets.tables.preprocessing import aggregate_trials, standardize_dataset
+from emorun.datasets.tables.roles import Roles, combine_codes, find_roles, get_role_names, read_ids
+from emorun.datasets.tables.source import LongTable, open_long_table, read_design
+from emorun.datasets.tables.wide import get_wide_fields
+from emorun.errors import InputError
+from emorun.patterns import match_names
+from emorun.readers.tables.table import Table
+
+
+def load_unlabelled_dataset(
+    config: TableConfig,
+    data: Path | pd.DataFrame,
+    feature_names: Sequence[str],
+    *,
+    has_intervals: bool | None = None,
+) -> Dataset:
+    """Apply the reshaping and preprocessing of `config` to new `data`, with the features in the given order.
+
+    Row filters do not apply, and missing values stay NaN. `y` is all zeros and `class_names` is empty.
+    `has_intervals` states whether the training table had an interval column; `data` must then agree.
+    """
+    settings = config.preprocessing
+    if settings.is_label_dependent:
+        raise InputError(
+            "preprocessing.reactivity: label-dependent cannot be computed without labels. Use max-abs."
+        )
+    source = open_long_table(config.data.model_copy(update={"include": {}, "exclude": {}}), data)
+    table = source.table
+    roles = _find_needed_roles(source, config, has_intervals)
+    columns = [table.require_column(name, "The model needs this feature.") for name in feature_names]
+    X = read_features(table, columns, config.data.na_values)
+    dataset = replace(
+        read_design(source, roles),
+        X=X,
+        feature_names=tuple(feature_names),
+        has_missing=np.isnan(X).any(axis=1),
+    )
+    dataset = replace(dataset, trials=_find_trials(dataset, source, roles, settings.aggregation))
+    if roles.interval:
+        # The rules of training features that the model does not use are irrelevant here.
+        rules = {
+            key: rule
+            for key, rule in settings.reactivity.items()
+            if match_names(key, ["default", *feature_names])
+        }
+        dataset = reduce_intervals(dataset, table, roles, settings.model_copy(update={"reactivity": rules}))
+    return standardize_dataset(aggregate_trials(dataset, settings.aggregation), settings.standardization)
+
+
+def _find_needed_roles(source: LongTable, config: TableConfig, has_intervals: bool | None) -> Roles:
+    """Find the role columns, and require those that a preprocessing step uses."""
+    table, names = source.table, get_role_names(source.settings)
+    roles = find_roles(table, source.settings, ("label", "subject", "stimulus", "trial"))
+    if has_intervals:
+        table.require_column(names["interval"], "The model was trained on baseline and interval rows.")
+    elif has_intervals is not None and roles.interval:
+        raise InputError(
+            f"{table.source}: column {roles.interval!r} marks baseline and interval rows, but the model was "
+            "trained on a table without them. Prepare this table like the training table."
+        )
+    if roles.interval or config.preprocessing.standardization == "subject":
+        table.require_column(names["subject"], "The model standardises the features within each subject.")
+    elif config.preprocessing.aggregation == "none":
+        # No step groups the rows, so incomplete ids are no error.
+        has_ids = roles.subject and all(table.get_text(roles.subject))
+        return replace(roles, subject=roles.subject if has_ids else None, stimulus=None, trial=None)
+    return roles
+
+
+def _find_trials(dataset: Dataset, source: LongTable, roles: Roles, aggregation: str) -> np.ndarray:
+    """Delimit the trials without a label: by wide column, by baseline row, or by trial id."""
+    table, wide_format = source.table, source.settings.wide_format
+    if not roles.interval and aggregation == "none":
+        return np.arange(table.n_rows)
+    if wide_format and "label" in get_wide_fields(wide_format):
+        return combine_codes(dataset.trials, table.get_categories(str(roles.label))[0])
+    if roles.interval:
+        return _split_at_baselines(dataset.trials, table, roles)
+    remedy = "The model averages the rows of each trial, so each row needs the id of its trial."
+    roles = replace(roles, trial=roles.trial or table.require_column("trial", remedy))
+    trials = combine_codes(dataset.trials, read_ids(table, roles, "trial")[0])
+    if roles.label and combine_codes(trials, table.get_categories(roles.label)[0]).max() > trials.max():
+        raise InputError(
+            f"{table.source}: rows with one id in column {roles.trial!r} differ in {roles.label!r}. {remedy}"
+        )
+    return trials
+
+
+def _split_at_baselines(groups: np.ndarray, table: Table, roles: Roles) -> np.ndarray:
+    """Start a trial at each baseline row, in the groups that have several."""
+    baselines = pd.Series(find_baseline_rows(table, roles)).groupby(groups)
+    positions = baselines.cumsum().where(baselines.transform("sum") > 1, 1).to_numpy(np.int64)
+    trials = combine_codes(groups, positions)
+    is_repeated = pd.Series(combine_codes(trials, read_ids(table, roles, "interval")[0])).duplicated()
+    for index in np.flatnonzero((positions == 0) | is_repeated)[:1]:
+        raise InputError(
+            f"{table.locate_row(index)}: this interval does not follow the baseline of its trial. Without "
+            "labels, each baseline row starts a trial: order the rows by trial, with the baseline first."
+        )
+    return trials

@@ -1,0 +1,1 @@
+"""`emorun extract`: recordings to a feature table."""

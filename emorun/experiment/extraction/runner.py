@@ -1,0 +1,100 @@
+"""`emorun extract`: recordings to a feature table, beside the config that evaluates it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from emorun.config.loader import Config
+from emorun.config.recordings import RecordingsConfig
+from emorun.config.speech import SpeechConfig
+from emorun.engine.executor import Engine
+from emorun.errors import InputError
+from emorun.experiment.runner import open_run
+from emorun.output.config_file import format_value
+from emorun.output.csv_files import write_csv
+from emorun.output.document import Report
+from emorun.output.metadata import METADATA_FILE, create_run_info, write_metadata
+
+RUN_CONFIG_FILE = "config.yaml"
+QUALITY_PAGE = "quality.html"
+
+
+@dataclass(frozen=True)
+class Extraction:
+    tables: dict[str, pd.DataFrame]  # by file name
+    run_settings: dict[str, Any]
+    summary: list[str]
+    quality_report: Report | None = None
+
+
+@dataclass(frozen=True)
+class ExtractionPlan:
+    """Checked input, ready to be extracted."""
+
+    data_digest: str
+    file_names: tuple[str, ...]
+    extract_features: Callable[[Engine], Extraction]
+
+
+def execute_extraction(
+    config: Config, name: str, engine: Engine, output_directory: Path | None = None, overwrite: bool = False
+) -> tuple[Extraction, Path]:
+    """Extract or resume, write the files, and return the extraction and its directory."""
+    plan = _plan_extraction(config)
+    info = create_run_info(config, name, plan.data_digest)
+    expected_names = [*plan.file_names, RUN_CONFIG_FILE, METADATA_FILE]
+    with open_run(config, name, plan.data_digest, output_directory, overwrite, engine, expected_names) as (
+        directory,
+        run_engine,
+    ):
+        extraction = plan.extract_features(run_engine)
+        for file_name, table in extraction.tables.items():
+            with directory.open_file(file_name) as file:
+                write_csv(file, table)
+        if extraction.quality_report:
+            from emorun.output.report import render_page
+
+            directory.write_text(QUALITY_PAGE, render_page(extraction.quality_report))
+        # Users edit this file, so the same extraction leaves it as it is.
+        if overwrite or not (directory.path / RUN_CONFIG_FILE).exists():
+            directory.write_text(RUN_CONFIG_FILE, _render_run_config(extraction.run_settings))
+        write_metadata(directory, info, config, {"notes": extraction.summary})
+        return extraction, directory.path
+
+
+def list_supported_schemes(trials: pd.DataFrame, has_stimuli: bool = True) -> list[str]:
+    """Return the most general schemes for a table of subject, stimulus_set and emotion."""
+    if trials["subject"].nunique() < 2:
+        return ["leave-one-out"]
+    is_crossed = has_stimuli and trials.groupby("emotion")["stimulus_set"].nunique().min() > 1
+    return ["subject", *["subject-stimulus"] * bool(is_crossed)]
+
+
+def _plan_extraction(config: Config) -> ExtractionPlan:
+    if isinstance(config, RecordingsConfig):
+        from emorun.experiment.extraction.physiology import plan_physiology_extraction
+
+        return plan_physiology_extraction(config.recordings)
+    if isinstance(config, SpeechConfig):
+        from emorun.experiment.extraction.speech import plan_speech_extraction
+
+        return plan_speech_extraction(config)
+    raise InputError(
+        "A `data` config describes a table that already has its features. Run it with `emorun run`."
+    )
+
+
+def _render_run_config(settings: dict[str, Any]) -> str:
+    lines = [
+        f"# Run this with `emorun run {RUN_CONFIG_FILE}`.",
+        f"# `emorun init {settings['data']['path']}` proposes a larger grid.",
+    ]
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            lines += [f"{key}:", *(f"  {name}: {format_value(item)}" for name, item in value.items())]
+        else:
+            lines.append(f"{key}: {format_value(value)}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""`emorun predict`: applies a trained model."""

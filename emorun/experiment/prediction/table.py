@@ -1,0 +1,131 @@
+"""Applies a trained model to a table."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from emorun.config.table import TableConfig
+from emorun.dataset import Dataset
+from emorun.datasets.tables.intervals import find_baseline_rows
+from emorun.datasets.tables.labels import match_values
+from emorun.datasets.tables.roles import Roles, find_roles
+from emorun.datasets.tables.source import LongTable, open_long_table
+from emorun.datasets.tables.unlabelled import load_unlabelled_dataset
+from emorun.datasets.tables.wide import get_wide_fields
+from emorun.errors import InputError, format_names
+from emorun.models.base import Classifier, FitError
+from emorun.output.model_arrays import MAX_KERNEL_INPUT
+from emorun.output.model_file import IntervalCount, StoredModel, TablePipeline
+from emorun.patterns import match_names
+from emorun.preprocessing import Scaler
+from emorun.readers.audio import AUDIO_SUFFIXES
+
+
+def predict_table(
+    model: StoredModel, pipeline: TablePipeline, classifier: Classifier, data: Path | pd.DataFrame
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the columns that identify each prediction, and its class probabilities."""
+    if isinstance(data, Path) and (data.is_dir() or data.suffix.lower() in AUDIO_SUFFIXES):
+        raise InputError(
+            f"{data} is not a table file, but the model was trained on a table. Pass one; "
+            "`emorun extract` makes it from recordings."
+        )
+    config = pipeline.config
+    dataset = load_unlabelled_dataset(
+        config, data, model.feature_names, has_intervals=pipeline.interval_count != "none"
+    )
+    source = open_long_table(config.data.model_copy(update={"include": {}, "exclude": {}}), data)
+    roles = find_roles(source.table, source.settings, ("label", "subject", "stimulus", "trial"))
+    if roles.interval:
+        _check_intervals(dataset, source, roles.interval, pipeline)
+    _check_subjects(dataset, config, len(model.class_names))
+    X = _scale_features(dataset, pipeline.scaler)
+    try:
+        probabilities = classifier.predict_proba(X)
+    except FitError as error:
+        raise InputError(
+            f"{dataset.source}: {model.candidate} cannot predict these rows ({error}). Check the values, or "
+            f"train again if scikit-learn is no longer version {model.versions.get('scikit-learn')}."
+        ) from error
+    return _read_ids(dataset, source, roles).assign(n_imputed=np.isnan(dataset.X).sum(axis=1)), probabilities
+
+
+def get_interval_count(dataset: Dataset) -> IntervalCount:
+    """Return how many intervals a trial had, which decides the unit of the reactivity scores."""
+    for note in dataset.notes:
+        if note.startswith("Each interval mean"):
+            return "one" if "original unit" in note else "several"
+    return "none"
+
+
+def _check_intervals(dataset: Dataset, source: LongTable, column: str, pipeline: TablePipeline) -> None:
+    """Refuse intervals that would give other reactivity scores than those of training."""
+    table, settings = source.table, pipeline.config.data
+    names = table.get_categories(column)[1]
+    for key, filters in (("include", settings.include), ("exclude", settings.exclude)):
+        for values in (values for name, values in filters.items() if table.find_column(name) == column):
+            listed = {names[index] for value in values for index in match_values(value, names)}
+            if unused := [name for name in names if (name in listed) != (key == "include")]:
+                raise InputError(
+                    f"{table.source}: the model was trained without the intervals {format_names(unused)} "
+                    f"(data.{key}). Remove those rows."
+                )
+    if (count := get_interval_count(dataset)) != pipeline.interval_count:
+        raise InputError(
+            f"{table.source}: the number of intervals per trial is {count}, but was "
+            f"{pipeline.interval_count} in training, so the reactivity has another unit. Divide the trials "
+            "as in the training table."
+        )
+
+
+def _check_subjects(dataset: Dataset, config: TableConfig, n_classes: int) -> None:
+    if config.preprocessing.standardization != "subject":
+        return
+    counts = np.bincount(dataset.subjects)
+    if names := [f"{dataset.subject_names[i]!r} ({counts[i]})" for i in np.flatnonzero(counts < n_classes)]:
+        raise InputError(
+            f"{dataset.source}: the model standardises each feature within each subject, which needs at "
+            f"least {n_classes} rows (or merged trials), as many as there are classes. Subjects with fewer: "
+            f"{format_names(names)}. Pass each subject's whole session, or train with standardization: none."
+        )
+
+
+def _scale_features(dataset: Dataset, scaler: Scaler) -> np.ndarray:
+    if np.isnan(dataset.X).all():
+        raise InputError(
+            f"{dataset.source}: the model's features ({format_names(dataset.feature_names)}) have no value "
+            "in any row. Fill them in."
+        )
+    with np.errstate(over="ignore"):
+        X = scaler.transform(dataset.X)
+    for row, column in np.argwhere(np.abs(X) > MAX_KERNEL_INPUT)[:1]:
+        name = dataset.feature_names[column]
+        raise InputError(
+            f"{dataset.source}, data row {dataset.row_numbers[row]}, column {name!r}: "
+            f"{dataset.X[row, column]:g} is more than {MAX_KERNEL_INPUT:g} SDs from the training mean. "
+            "Correct it, or empty the cell if the value is missing."
+        )
+    return X
+
+
+def _read_ids(dataset: Dataset, source: LongTable, roles: Roles) -> pd.DataFrame:
+    """Return the row number of each prediction, and the ids that the table has for it."""
+    table, wide_format = source.table, source.settings.wide_format
+    columns = {"subject": roles.subject, "stimulus": roles.stimulus, "trial": roles.trial}
+    if not roles.trial and not match_names("trial", dataset.feature_names):
+        columns["trial"] = table.find_column("trial")
+    if wide_format and "label" in get_wide_fields(wide_format):
+        columns["label"] = roles.label  # tells the conditions of a wide row apart
+    texts = {role: table.get_text(column) for role, column in columns.items() if column}
+    ids = pd.DataFrame({"row_number": source.row_numbers, **texts})
+    if not wide_format:
+        ids = ids.iloc[dataset.row_numbers - 1]
+    elif len(ids) > len(dataset.y):
+        # Rows were merged into trials. A baseline without intervals has no prediction.
+        is_interval = ~find_baseline_rows(table, roles) if roles.interval else np.ones(len(ids), bool)
+        trials = ids.groupby(list(texts), sort=False).ngroup().to_numpy()
+        ids = ids[np.isin(trials, trials[is_interval])].drop_duplicates(list(texts))
+    if len(ids) != len(dataset.y):
+        ids = pd.DataFrame({"row_number": dataset.row_numbers})
+    return ids.reset_index(drop=True)

@@ -1,0 +1,105 @@
+"""Proposes the schemes that a design supports, and the largest grid that fits a time budget.
+
+A cost model decides, not a timer, so that every machine proposes the same config.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from emorun.config.table import TableConfig
+from emorun.dataset import Dataset
+from emorun.errors import InputError
+from emorun.experiment.plan import Plan, make_plan
+from emorun.experiment.validation.cost import estimate_config_seconds
+from emorun.splits import find_scheme_conflict
+
+Settings = dict[str, Any]
+
+BUDGET_SECONDS = 60.0  # of CPU time
+SCHEME_ORDER = ("subject", "subject-stimulus", "stimulus", "leave-one-out")
+
+# Beyond this many units, a scheme takes k folds instead of leaving out one unit at a time.
+_MAX_UNITS = {"subject": 50, "subject-stimulus": 50, "stimulus": 10, "leave-one-out": 300}
+_FOLD_COUNT = 10
+_REDUCED_FOLD_COUNT = 5
+_MIN_ROWS_PER_FEATURE = 3  # with fewer, covariance matrices and feature searches overfit
+_MAX_SELECTED_FEATURES = 10
+_NODES = {"knn": [3, 5, 9, 15], "mlp": [3, 6], "rbfn": [5, 10, 20]}
+
+# Models and feature selections, from the most to the least expensive.
+_GRIDS = (
+    ("lda qda knn mlp rbfn", "none sfs"),
+    ("lda qda knn rbfn", "none sfs"),
+    ("lda qda knn", "none sfs"),
+    ("lda qda", "none sfs"),
+    ("lda qda knn rbfn", "none"),
+    ("lda qda", "none"),
+    ("lda", "none"),
+)
+_HIGH_DIMENSIONAL_GRIDS = (("logistic svm knn", "none"), ("logistic knn", "none"), ("logistic", "none"))
+
+
+def propose_plan(dataset: Dataset, create_config: Callable[[Settings], TableConfig]) -> Plan:
+    """Return the first valid plan within the budget, or else the cheapest valid one.
+
+    `create_config` adds the user's settings to the proposed ones.
+    """
+    configs = [create_config(settings) for settings in _list_settings(dataset)]
+    configs.sort(key=lambda config: max(estimate_config_seconds(config, dataset), BUDGET_SECONDS))
+    for config in configs[:-1]:
+        with suppress(InputError):  # such as too few rows for inner folds
+            return make_plan(config, dataset)
+    return make_plan(configs[-1], dataset)
+
+
+def _list_settings(dataset: Dataset) -> Iterator[Settings]:
+    """Yield settings in order of preference: the grid shrinks first, then the schemes and folds."""
+    supported = [scheme for scheme in SCHEME_ORDER if not find_scheme_conflict(dataset, scheme)]
+    if not supported:
+        raise InputError(
+            f"{dataset.source}: no cross-validation is possible: {find_scheme_conflict(dataset, 'subject')}"
+        )
+    for_new_subjects = [scheme for scheme in supported if "subject" in scheme] or supported
+    n_rows, n_features = dataset.X.shape
+    is_high_dimensional = n_features > 10 and n_rows < _MIN_ROWS_PER_FEATURE * n_features
+    grids = list(_HIGH_DIMENSIONAL_GRIDS if is_high_dimensional else _GRIDS)
+    has_long_search = n_features > 2 * _MAX_SELECTED_FEATURES
+    if not (has_long_search or is_high_dimensional):
+        # Among few features, flexible models are worth more than a search.
+        grids = [*grids[:3], grids[4], grids[3], *grids[5:]]
+    stages = [
+        (supported, False, grids[:3]),
+        (for_new_subjects, False, grids[2:-1]),
+        (for_new_subjects, True, grids[-3:]),
+        (supported[:1], True, [*grids[-1:], _HIGH_DIMENSIONAL_GRIDS[-1]]),
+    ]
+    for schemes, is_reduced, stage_grids in stages:
+        cv = {scheme: _propose_folds(dataset, scheme, is_reduced) for scheme in schemes}
+        for models, selections in stage_grids:
+            yield {
+                "cv": cv,
+                "models": {model: _propose_nodes(model, n_rows) for model in models.split()},
+                "feature_selection": selections.split() if n_features > 1 else ["none"],
+                **(
+                    {"max_features": _MAX_SELECTED_FEATURES}
+                    if has_long_search and "sfs" in selections
+                    else {}
+                ),
+                **({"n_tuning_groups": _REDUCED_FOLD_COUNT} if is_reduced else {}),
+            }
+
+
+def _propose_folds(dataset: Dataset, scheme: str, is_reduced: bool) -> Settings:
+    units = {"stimulus": dataset.stimuli, "leave-one-out": dataset.trials}.get(scheme, dataset.subjects)
+    if scheme == "stimulus" and dataset.has_one_label_per(units):
+        return {}  # stratified folds, whose number is bounded already
+    max_units, n_splits = (_REDUCED_FOLD_COUNT,) * 2 if is_reduced else (_MAX_UNITS[scheme], _FOLD_COUNT)
+    return {"n_splits": n_splits} if units.max() >= max_units else {}
+
+
+def _propose_nodes(model: str, n_rows: int) -> Settings:
+    """Keep the node counts well below the rows of an inner training set."""
+    if model not in _NODES:
+        return {}
+    return {"nodes": [nodes for nodes in _NODES[model] if nodes <= n_rows / 12] or _NODES[model][:1]}

@@ -1,0 +1,1 @@
+"""`emorun train`: tunes and fits a final model."""

@@ -1,0 +1,165 @@
+"""Trains a final model on a table: evaluates, tunes on all rows, and fits all rows."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from emorun.config.loader import Config
+from emorun.config.speech import SpeechConfig
+from emorun.config.table import BEST, KERNEL_MODELS, VOTED_SUBSETS, TableConfig
+from emorun.engine.evaluation import Request, evaluate_candidates
+from emorun.engine.executor import Engine
+from emorun.engine.threads import limit_threads
+from emorun.errors import InputError
+from emorun.experiment.plan import Plan
+from emorun.experiment.prediction.model import TrainedModel
+from emorun.experiment.prediction.table import get_interval_count
+from emorun.experiment.table import prepare_table_experiment
+from emorun.models.base import Classifier, FitError
+from emorun.output.metadata import get_versions
+from emorun.output.model_arrays import export_classifier
+from emorun.output.model_file import ModelScore, StoredModel, TablePipeline
+from emorun.output.table.finding import SCHEME_SCOPES
+from emorun.output.table.key_scores import score_keys
+from emorun.pipeline import TrainingSet
+from emorun.preprocessing import Scaler
+from emorun.results import Candidate, TableResults
+from emorun.scoring import compute_class_weights
+from emorun.splits import make_inner_splits
+from emorun.statistics.significance import compute_interval
+from emorun.tuning import rank_candidates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def build_model(config: Config, engine: Engine, frame: "pd.DataFrame | None" = None) -> TrainedModel:
+    """Evaluate, tune and fit the model of `config`. `frame` replaces the data file."""
+    with limit_threads(), engine.keep_workers() as run_engine:
+        if isinstance(config, TableConfig):
+            return _build_table_model(config, replace(run_engine, models=tuple(config.models)), frame)
+        if isinstance(config, SpeechConfig):
+            from emorun.experiment.training.speech import build_speech_model
+
+            return build_speech_model(config, run_engine)
+    raise InputError(
+        "A `recordings` config describes feature extraction. Run `emorun extract`, and train on its table."
+    )
+
+
+def _build_table_model(config: TableConfig, engine: Engine, frame: "pd.DataFrame | None") -> TrainedModel:
+    experiment = prepare_table_experiment(_restrict_config(config, engine), frame)
+    # The most general scheme, as in the finding of a run. The choice never depends on a score.
+    scheme = min(experiment.plan.schemes, key=lambda item: list(SCHEME_SCOPES).index(item.name))
+    plan = replace(experiment.plan, schemes=[scheme])
+    experiment = replace(experiment, plan=plan)
+    for line in experiment.describe_design():
+        engine.progress.show_message(line)
+    if any(settings.estimator for settings in config.models.values()):
+        from emorun.experiment.training.estimator_probe import check_estimator_storage
+
+        check_estimator_storage(plan, engine.progress)
+
+    results = experiment.evaluate(engine)
+    candidate = _select_final_candidate(plan, results, engine)
+    subset, scaler, classifier = _fit_all_rows(plan, candidate, engine)
+    dataset = plan.dataset
+    # Of the data file only its name is kept: the directory is private, and its format is its own.
+    data = config.data.model_copy(
+        update={"path": Path(config.data.path.name), "sheet": None, "decimal": None}
+    )
+    stored = StoredModel(
+        candidate=candidate.format_name(),
+        feature_names=tuple(dataset.feature_names[index] for index in subset),
+        class_names=dataset.class_names,
+        score=_compute_nested_score(results),
+        is_synthetic=dataset.is_synthetic,
+        versions=get_versions(),
+        table=TablePipeline(
+            plan.config.model_copy(update={"data": data}),
+            get_interval_count(dataset),
+            scaler,
+            candidate.model,
+            _export_arrays(candidate.model, classifier),
+        ),
+    )
+    return TrainedModel(stored, classifier)
+
+
+def _restrict_config(config: TableConfig, engine: Engine) -> TableConfig:
+    """Keep the settings that bear on one final model and on its unbiased score."""
+    if config.preprocessing.is_label_dependent:
+        raise InputError(
+            "preprocessing.reactivity: label-dependent needs the label of each row, so a model could not be "
+            "applied to new data. Use max-abs, max, min or mean."
+        )
+    if "non-nested" in config.tuning:
+        omitted = " and ".join(config.voted_subsets)
+        engine.progress.show_message(
+            "Training uses nested tuning only, as non-nested scores are optimistic"
+            + (f"; that leaves out {omitted}" if omitted else "")
+        )
+    methods = [method for method in config.feature_selection if method not in VOTED_SUBSETS]
+    return config.model_copy(
+        update={
+            "tuning": ["nested"],
+            "feature_selection": methods,
+            "n_permutations": 0,
+            "complete_case_analysis": False,
+            "published": None,
+        }
+    )
+
+
+def _compute_nested_score(results: TableResults) -> ModelScore:
+    [best] = (item for item in score_keys(results) if item.key[2:] == (BEST, BEST))
+    interval = compute_interval(best.weighted, best.chance_score)
+    return ModelScore(
+        best.key[0], results.config.scoring, best.weighted.pooled_score, *interval, best.chance_score
+    )
+
+
+def _select_final_candidate(plan: Plan, results: TableResults, engine: Engine) -> Candidate:
+    """Apply to all rows the tuning that the evaluation applied to the training rows of each fold."""
+    config, dataset, [scheme] = plan.config, plan.dataset, results.schemes
+    candidates = [plan.candidates[index] for index in np.flatnonzero(~scheme.outer.has_failed)]
+    for index in np.flatnonzero(scheme.outer.has_failed):
+        name, reason = plan.candidates[index].format_name(), scheme.outer.messages[index]
+        engine.progress.show_message(f"{name} failed, and is left out: {reason}")
+    if len(candidates) == 1:
+        return candidates[0]
+    rows = np.arange(len(dataset.y))
+    splits = make_inner_splits(dataset, scheme.name, rows, config.n_inner_splits, config.seed)
+    requests = [Request(scheme.name, splits, candidates)]
+    [[folds]] = evaluate_candidates(dataset, dataset.y[None], requests, config, engine, "Tuning on all rows")
+    weights = compute_class_weights(dataset.y, dataset.n_classes, config.scoring)
+    return candidates[rank_candidates(folds, dataset.y, weights).argmin()]
+
+
+def _fit_all_rows(plan: Plan, candidate: Candidate, engine: Engine) -> tuple[np.ndarray, Scaler, Classifier]:
+    """Return the selected feature indices, their scaler, and the classifier."""
+    config, dataset = plan.config, plan.dataset
+    training_set = TrainingSet(dataset, np.arange(len(dataset.y)), [candidate], config, plan.schemes[0].name)
+    training_set.set_labels(dataset.y, compute_class_weights(dataset.y, dataset.n_classes, config.scoring))
+    try:
+        subset = training_set.select_subset(candidate)
+        fit = training_set.trainer.fit_subset(candidate.params, subset)
+    except FitError as error:
+        raise InputError(
+            f"{candidate.format_name()} failed in the final fit ({error}). Remove it from `models`."
+        ) from error
+    if fit.warning:
+        engine.progress.show_message(f"{candidate.format_name()}: {fit.warning}")
+    scaler = training_set.scaler
+    return subset, Scaler(scaler.means[subset], scaler.scales[subset]), fit.classifier
+
+
+def _export_arrays(model: str, classifier: Classifier) -> dict[str, np.ndarray]:
+    if model in KERNEL_MODELS:
+        return export_classifier(classifier)
+
+    from emorun.experiment.training.estimator_probe import export_loadable
+
+    return export_loadable(model, classifier)

@@ -1,0 +1,1 @@
+"""`emorun validate`: describes a run and estimates its time."""
