@@ -15,7 +15,7 @@ def get_raw_path(name):
 
 def test_heart_rate_follows_the_annotations_of_mit_bih_record_100(tmp_path):
     path = get_raw_path("wfdb/100.hea")
-    annotations = wfdb.read_annotations(str(path.with_suffix("")), "atr")
+    annotations = wfdb.read_annotations(path.with_suffix(".atr"))
     beats = annotations.sample[np.array(annotations.symbol) != "+"] / 360
     expected = [60 / np.diff(beats[beats // 180 == index]).mean() for index in range(10)]
     actual = extract_events(tmp_path, [make_event(path, 0, 1800)], {"ecg": "MLII"}, n_intervals=10)[
