@@ -15,10 +15,12 @@ from emorun.output.metadata import create_run_info
 from emorun.output.storage import load_run
 from emorun.output.writer import COMPLETE_CASE_PREFIX, RunOutput, Tables, present_run
 
+ConfigSource = str | PathLike[str] | Mapping[str, Any]
+
 
 def run_experiment(
-    source: str | PathLike[str] | Mapping[str, Any] | pd.DataFrame,
-    config: str | PathLike[str] | Mapping[str, Any] | None = None,
+    source: ConfigSource | pd.DataFrame,
+    config: ConfigSource | None = None,
     *,
     output: str | PathLike[str] | None = None,
     overwrite: bool = False,
@@ -33,14 +35,7 @@ def run_experiment(
     `data`, `audio`, `preprocessing` and `svm`. Files are written only with `output`. Invalid input raises
     InputError.
     """
-    frame = source if isinstance(source, pd.DataFrame) else None
-    if frame is None and config is not None:
-        raise InputError("`config` applies only where `source` is a DataFrame. Pass one config.")
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs={jobs} is not a number of processes. Use at least 1, or None for all cores.")
-    config_source = (config or {}) if isinstance(source, pd.DataFrame) else source
-    resolved = _resolve_config(config_source, settings, has_frame=frame is not None)
-    name = "experiment" if isinstance(config_source, Mapping) else Path(config_source).stem
+    resolved, name, frame = resolve_config(source, config, settings, jobs)
     engine = Engine(jobs, scheduler)
     experiment = prepare_experiment(resolved, engine, frame)
     if output is not None:
@@ -56,20 +51,41 @@ def load_results(directory: str | PathLike[str]) -> Tables:
     return _flatten_tables(present_run(load_run(Path(directory))))
 
 
-def _resolve_config(
-    source: str | PathLike[str] | Mapping[str, Any], settings: dict[str, Any], has_frame: bool
-) -> Config:
+def resolve_config(
+    source: ConfigSource | pd.DataFrame,
+    config: ConfigSource | None,
+    settings: dict[str, Any],
+    jobs: int | None,
+) -> tuple[Config, str, pd.DataFrame | None]:
+    """Check the arguments of an API call, and return its config, the config's name and its DataFrame."""
+    frame = source if isinstance(source, pd.DataFrame) else None
+    if frame is None and config is not None:
+        raise InputError("`config` applies only where `source` is a DataFrame. Pass one config.")
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs={jobs} is not a number of processes. Use at least 1, or None for all cores.")
+    config_source = ({} if config is None else config) if isinstance(source, pd.DataFrame) else source
+    replacements = _list_replacements(settings)
+    if frame is not None:
+        replacements["data", "path"] = "DataFrame"
+    if isinstance(config_source, Mapping):
+        return build_config(config_source, replacements=replacements), "experiment", frame
+    if not isinstance(config_source, str | PathLike):
+        raise InputError(
+            f"A value of type {type(config_source).__name__} is not a config. Pass a YAML file or a mapping, "
+            "and pass data as a pandas DataFrame in `source`."
+        )
+    path = Path(config_source)
+    return load_config(path, replacements=replacements), path.stem, frame
+
+
+def _list_replacements(settings: dict[str, Any]) -> dict[tuple[str, ...], Any]:
     replacements: dict[tuple[str, ...], Any] = {}
     for key, value in settings.items():
         if key in ("data", "audio", "preprocessing", "svm") and isinstance(value, Mapping):
             replacements |= {(key, name): item for name, item in value.items()}
         else:
             replacements[key,] = value
-    if has_frame:
-        replacements["data", "path"] = "DataFrame"
-    if isinstance(source, Mapping):
-        return build_config(source, replacements=replacements)
-    return load_config(Path(source), replacements=replacements)
+    return replacements
 
 
 def _flatten_tables(output: RunOutput) -> Tables:

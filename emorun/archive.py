@@ -6,7 +6,7 @@ import zlib
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
@@ -29,11 +29,7 @@ def write_archive(file: BinaryIO, value: Any, kind: str, format_version: int) ->
 def read_archive(path: Path, value_types: dict[str, type[Value]], format_version: int) -> Value:
     """Read an archive whose kind is a key of `value_types`, refusing a damaged or newer one."""
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            index = json.loads(
-                arrays["index"].tobytes(),
-                object_hook=lambda item: arrays[f"arr_{item[_ARRAY_KEY]}"] if _ARRAY_KEY in item else item,
-            )
+        index = _read_index(path)
         if index["format_version"] <= format_version:
             # A list carries the config to the dataclasses inside it.
             list_type: Any = list.__class_getitem__(value_types[index["kind"]])
@@ -46,6 +42,24 @@ def read_archive(path: Path, value_types: dict[str, type[Value]], format_version
         f"{path}: format version {index['format_version']} is newer than the supported version "
         f"{format_version}. Upgrade emorun."
     )
+
+
+def _read_index(path: Path) -> Any:
+    """Return the JSON index with its arrays, after verifying every checksum."""
+    with path.open("rb") as file:
+        # NumPy parses an array before its checksum is known, and can stop short of that checksum.
+        try:
+            damaged_name = ZipFile(file).testzip()
+        except Exception as error:  # the type depends on the damaged byte
+            raise BadZipFile(error) from error
+        if damaged_name is not None:
+            raise BadZipFile(f"wrong checksum of {damaged_name}")
+        file.seek(0)
+        with np.load(file, allow_pickle=False) as arrays:
+            return json.loads(
+                arrays["index"].tobytes(),
+                object_hook=lambda item: arrays[f"arr_{item[_ARRAY_KEY]}"] if _ARRAY_KEY in item else item,
+            )
 
 
 def compute_digest(value: Any) -> str:

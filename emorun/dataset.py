@@ -1,8 +1,12 @@
 """The Dataset value that every experiment runs on."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
+
+# The number of intervals beside the baseline of a trial, which decides the unit of the reactivity scores.
+IntervalCount = Literal["none", "one", "several"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Dataset:
     is_synthetic: bool = False
     exclusions: tuple[Exclusion, ...] = ()
     notes: tuple[str, ...] = ()  # sentences on how the data were prepared
+    interval_count: IntervalCount = "none"
     label_dependent: LabelDependentFeatures | None = field(default=None, repr=False)
 
     @property

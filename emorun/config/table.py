@@ -184,17 +184,24 @@ class PublishedScheme(Section):
     """A published result, shown beside the run's own."""
 
     model: str
+    """The paper's best candidate under this scheme, such as `knn(nodes=17)`."""
     accuracy: float
+    """Its accuracy, as a fraction."""
     accuracy_std: float
+    """The published standard deviation of that accuracy, as a fraction."""
     recall: dict[str, float]
+    """The recall of each class, as a fraction."""
     features: list[str]
+    """The features that the candidate used."""
 
 
 class PublishedStudy(Section):
     """The figures of the paper that a config reproduces."""
 
     citation: str
+    """The paper's authors and year, which label its figures."""
     schemes: dict[Scheme, PublishedScheme]
+    """The published result under each cross-validation scheme."""
 
 
 class TableConfig(Section):

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
-from zipfile import ZipFile
 
 from pydantic import BaseModel
 
@@ -121,7 +120,7 @@ def rebuild_outputs(
     path: Path, output_directory: Path | None = None, overwrite: bool = False
 ) -> tuple[RunOutput, Path]:
     """Write the tables and report of the stored run in `path` again, there or in `output_directory`."""
-    run = load_verified_run(path)
+    run = load_run(path)
     with lock_directory(output_directory or path) as directory:
         is_source = directory.path.samefile(path)
         if is_source:
@@ -134,26 +133,11 @@ def rebuild_outputs(
         return present_run(run, directory), directory.path
 
 
-def load_verified_run(path: Path) -> StoredRun:
-    """Read the stored results of the output directory `path`, refusing any damage to them."""
-    results_path = path / RESULTS_FILE
-    if results_path.is_file():
-        # NumPy parses an array before its checksum is known, and can stop short of that checksum.
-        with results_path.open("rb") as file:
-            try:
-                is_damaged = ZipFile(file).testzip() is not None
-            except Exception:  # the type depends on the damaged byte
-                is_damaged = True
-        if is_damaged:
-            raise InputError(f"{results_path}: damaged. Repeat the command of the run to compute it again.")
-    return load_run(path)
-
-
 def _load_finished_run(directory: OutputDirectory, engine: Engine) -> StoredRun | None:
     if RESULTS_FILE not in directory.file_names:
         return None
     with suppress(InputError):
-        run = load_verified_run(directory.path)
+        run = load_run(directory.path)
         if run.info.run_id == directory.run_id:
             engine.progress.show_message(
                 f"This run is complete in {directory.path}; reusing its fold results"

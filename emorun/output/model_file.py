@@ -5,13 +5,13 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from emorun import limits
 from emorun.archive import read_archive, write_archive
 from emorun.config.table import KERNEL_MODELS, TableConfig
+from emorun.dataset import IntervalCount
 from emorun.errors import InputError
 from emorun.features.mfcc import N_MFCC
 from emorun.files import open_atomic
@@ -21,9 +21,6 @@ from emorun.output.storage import RESULTS_FILE
 from emorun.preprocessing import Scaler
 
 MODEL_FORMAT_VERSION = 1
-
-# The intervals that the training table has beside the baseline of a trial.
-IntervalCount = Literal["none", "one", "several"]
 
 _KIND = "trained models"
 

@@ -152,14 +152,14 @@ def test_damaged_fold_results_are_computed_again(finished):
 
 def test_no_changed_byte_of_fold_results_gives_a_wrong_result(finished):
     path, rng = finished / "fold_results.npz", np.random.default_rng(0)
-    content, expected = path.read_bytes(), compute_digest(runner.load_verified_run(finished))
+    content, expected = path.read_bytes(), compute_digest(runner.load_run(finished))
     digests = []
     for offset in rng.choice(len(content), 300, replace=False):
         path.write_bytes(
             content[:offset] + bytes([content[offset] ^ 1 << rng.integers(8)]) + content[offset + 1 :]
         )
         try:
-            digests.append(compute_digest(runner.load_verified_run(finished)))
+            digests.append(compute_digest(runner.load_run(finished)))
         except InputError:
             digests.append("refused")
     assert set(digests) == {expected, "refused"}

@@ -85,8 +85,13 @@ def test_recordings_must_exist(tmp_path):
     (tmp_path / "signals.yaml").write_text("recordings: {path: events.csv, channels: {ecg: ECG}}")
     with pytest.raises(InputError, match=r"row 2: recording 'a\.csv' not found"):
         invoke_cli("validate", tmp_path / "signals.yaml")
-    (tmp_path / "a.csv").write_text("ECG\n0\n")
-    assert "2 rows in 1 recording(s)" in invoke_cli("validate", tmp_path / "signals.yaml")
+    (tmp_path / "a.csv").write_text("ECG\n" + "0\n1\n" * 2500)
+    with pytest.raises(InputError, match="sampling rate is unknown"):
+        invoke_cli("validate", tmp_path / "signals.yaml")
+    (tmp_path / "signals.yaml").write_text(
+        "recordings: {path: events.csv, channels: {ecg: ECG}, sampling_rate: 250}"
+    )
+    assert "2 rows in 1 file(s)" in invoke_cli("validate", tmp_path / "signals.yaml")
 
 
 def test_failing_candidate_is_reported(config_path):

@@ -69,7 +69,7 @@ def reduce_intervals(
     changes = reactivity.compute_changes(dataset.X, is_baseline, dataset.trials, subjects)
     rules = resolve_reactivity(dataset, settings)
     X = reactivity.compute_reactivity(changes, dataset.trials, _direct_rules(dataset, rules, "min", "max"))
-    reduced = merge_trials(dataset, X)
+    reduced = replace(merge_trials(dataset, X), interval_count="several" if is_standardized else "one")
     notes = _describe_reactivity(dataset, rules, is_standardized)
     if "label-dependent" in rules:
         class_index = _find_reactivity_class(dataset, settings.reactivity_label)

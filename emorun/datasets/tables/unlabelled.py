@@ -20,24 +20,28 @@ from emorun.patterns import match_names
 from emorun.readers.tables.table import Table
 
 
-def load_unlabelled_dataset(
+def open_unlabelled_table(config: TableConfig, data: Path | pd.DataFrame) -> LongTable:
+    """Read and reshape new `data` as `config` describes. Row filters do not apply."""
+    return open_long_table(config.data.model_copy(update={"include": {}, "exclude": {}}), data)
+
+
+def build_unlabelled_dataset(
     config: TableConfig,
-    data: Path | pd.DataFrame,
+    source: LongTable,
     feature_names: Sequence[str],
     *,
     has_intervals: bool | None = None,
 ) -> Dataset:
-    """Apply the reshaping and preprocessing of `config` to new `data`, with the features in the given order.
+    """Apply the preprocessing of `config` to `source`, with the features in the given order.
 
-    Row filters do not apply, and missing values stay NaN. `y` is all zeros and `class_names` is empty.
-    `has_intervals` states whether the training table had an interval column; `data` must then agree.
+    Missing values stay NaN. `y` is all zeros and `class_names` is empty.
+    `has_intervals` states whether the training table had an interval column; `source` must then agree.
     """
     settings = config.preprocessing
     if settings.is_label_dependent:
         raise InputError(
             "preprocessing.reactivity: label-dependent cannot be computed without labels. Use max-abs."
         )
-    source = open_long_table(config.data.model_copy(update={"include": {}, "exclude": {}}), data)
     table = source.table
     roles = _find_needed_roles(source, config, has_intervals)
     columns = [table.require_column(name, "The model needs this feature.") for name in feature_names]

@@ -10,13 +10,13 @@ from emorun.dataset import Dataset
 from emorun.datasets.tables.intervals import find_baseline_rows
 from emorun.datasets.tables.labels import match_values
 from emorun.datasets.tables.roles import Roles, find_roles
-from emorun.datasets.tables.source import LongTable, open_long_table
-from emorun.datasets.tables.unlabelled import load_unlabelled_dataset
+from emorun.datasets.tables.source import LongTable
+from emorun.datasets.tables.unlabelled import build_unlabelled_dataset, open_unlabelled_table
 from emorun.datasets.tables.wide import get_wide_fields
 from emorun.errors import InputError, format_names
 from emorun.models.base import Classifier, FitError
 from emorun.output.model_arrays import MAX_KERNEL_INPUT
-from emorun.output.model_file import IntervalCount, StoredModel, TablePipeline
+from emorun.output.model_file import StoredModel, TablePipeline
 from emorun.patterns import match_names
 from emorun.preprocessing import Scaler
 from emorun.readers.audio import AUDIO_SUFFIXES
@@ -32,10 +32,10 @@ def predict_table(
             "`emorun extract` makes it from recordings."
         )
     config = pipeline.config
-    dataset = load_unlabelled_dataset(
-        config, data, model.feature_names, has_intervals=pipeline.interval_count != "none"
+    source = open_unlabelled_table(config, data)
+    dataset = build_unlabelled_dataset(
+        config, source, model.feature_names, has_intervals=pipeline.interval_count != "none"
     )
-    source = open_long_table(config.data.model_copy(update={"include": {}, "exclude": {}}), data)
     roles = find_roles(source.table, source.settings, ("label", "subject", "stimulus", "trial"))
     if roles.interval:
         _check_intervals(dataset, source, roles.interval, pipeline)
@@ -51,14 +51,6 @@ def predict_table(
     return _read_ids(dataset, source, roles).assign(n_imputed=np.isnan(dataset.X).sum(axis=1)), probabilities
 
 
-def get_interval_count(dataset: Dataset) -> IntervalCount:
-    """Return how many intervals a trial had, which decides the unit of the reactivity scores."""
-    for note in dataset.notes:
-        if note.startswith("Each interval mean"):
-            return "one" if "original unit" in note else "several"
-    return "none"
-
-
 def _check_intervals(dataset: Dataset, source: LongTable, column: str, pipeline: TablePipeline) -> None:
     """Refuse intervals that would give other reactivity scores than those of training."""
     table, settings = source.table, pipeline.config.data
@@ -71,9 +63,9 @@ def _check_intervals(dataset: Dataset, source: LongTable, column: str, pipeline:
                     f"{table.source}: the model was trained without the intervals {format_names(unused)} "
                     f"(data.{key}). Remove those rows."
                 )
-    if (count := get_interval_count(dataset)) != pipeline.interval_count:
+    if dataset.interval_count != pipeline.interval_count:
         raise InputError(
-            f"{table.source}: the number of intervals per trial is {count}, but was "
+            f"{table.source}: the number of intervals per trial is {dataset.interval_count}, but was "
             f"{pipeline.interval_count} in training, so the reactivity has another unit. Divide the trials "
             "as in the training table."
         )

@@ -15,7 +15,6 @@ from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
 from emorun.experiment.plan import Plan
 from emorun.experiment.prediction.model import TrainedModel
-from emorun.experiment.prediction.table import get_interval_count
 from emorun.experiment.table import prepare_table_experiment
 from emorun.models.base import Classifier, FitError
 from emorun.output.metadata import get_versions
@@ -79,7 +78,7 @@ def _build_table_model(config: TableConfig, engine: Engine, frame: "pd.DataFrame
         versions=get_versions(),
         table=TablePipeline(
             plan.config.model_copy(update={"data": data}),
-            get_interval_count(dataset),
+            dataset.interval_count,
             scaler,
             candidate.model,
             _export_arrays(candidate.model, classifier),
