@@ -24,17 +24,24 @@ class PublishedResult(Section):
     """A published result, shown beside the run's own."""
 
     reduction_rate: float
+    """The share of training frames that `confidence` removed; 0 for the unreduced model."""
     threshold: float
+    """The confidence below which predictions were rejected."""
     accuracy: float
+    """The accuracy of the accepted frames, as a fraction."""
     f1_macro: float
+    """The macro-averaged F1 of the accepted frames."""
     coverage: float
+    """The share of frames that were accepted."""
 
 
 class PublishedSpeechStudy(Section):
     """The figures of the paper that a config reproduces."""
 
     citation: str
+    """The authors and year, as the summary prints them."""
     results: list[PublishedResult]
+    """One entry for each row of the comparison."""
 
 
 class SpeechConfig(Section):

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emorun.errors import InputError, suggest_name
-from emorun.limits import check_limit
+from emorun.limits import MAX_ANNOTATION_BYTES, check_limit
 from emorun.readers.text import decode_text
 
-MAX_ANNOTATION_BYTES = 50_000_000
 ANNOTATION_SUFFIXES = (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID", ".eaf", ".EAF")
 
 # A tier's class, name, start, end and size, in the long or the short format.

@@ -8,11 +8,9 @@ import numpy as np
 import soundfile
 
 from emorun.errors import InputError
-from emorun.limits import check_limit
+from emorun.limits import MAX_AUDIO_SAMPLING_RATE, MAX_AUDIO_SECONDS, check_limit
 
 SAMPLING_RATE = 16_000
-MAX_RECORDING_SECONDS = 12 * 3600
-MAX_SAMPLING_RATE = 768_000
 # The last line cannot be decoded; it is listed so that such a file is reported instead of overlooked.
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"),
@@ -50,9 +48,11 @@ def _open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
     remedy = "Convert it to WAV, FLAC, OGG or MP3."
     try:
         with soundfile.SoundFile(path) as file:
-            check_limit(file.samplerate, MAX_SAMPLING_RATE, f"{path}: the sampling rate", "Resample it.")
+            check_limit(
+                file.samplerate, MAX_AUDIO_SAMPLING_RATE, f"{path}: the sampling rate", "Resample it."
+            )
             description = f"{path}: the duration in seconds"
-            check_limit(file.frames / file.samplerate, MAX_RECORDING_SECONDS, description, "Split the file.")
+            check_limit(file.frames / file.samplerate, MAX_AUDIO_SECONDS, description, "Split the file.")
             yield file
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path}: cannot be decoded ({error.error_string.rstrip('.')}). {remedy}") from error

@@ -1,6 +1,7 @@
 """A manifest, one row per file or segment, to segments."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from emorun.datasets.speech.segments import Findings, Segment
@@ -12,11 +13,16 @@ _REMEDY = "A manifest needs the columns file, speaker and label."
 _FOREIGN_TIME_COLUMNS = ("start", "begin", "end", "stop", "offset", "start_time", "end_time", "onset (s)")
 
 
-def read_manifest(path: Path, needs_labels: bool, findings: Findings) -> list[Segment]:
-    """Return the segment of each valid row, and report the other rows in `findings`."""
+def read_manifest(
+    path: Path, required_columns: Sequence[str], findings: Findings, remedy: str = _REMEDY
+) -> list[Segment]:
+    """Return the segment of each valid row, and report the other rows in `findings`.
+
+    `remedy` ends the message for a missing column.
+    """
     table = read_table(path, ("file", "speaker", "label"))
-    for column in ("file", "speaker", "label") if needs_labels else ("file", "speaker"):
-        table.require_column(column, _REMEDY)
+    for column in required_columns:
+        table.require_column(column, remedy)
     _check_time_columns(table)
     file_names = table.get_text("file")
     speakers, labels, true_labels, stimuli = (
@@ -39,7 +45,7 @@ def read_manifest(path: Path, needs_labels: bool, findings: Findings) -> list[Se
             row_number=index + 1,
             location=table.locate_row(index),
         )
-        if not segment.file_name or not segment.speaker:
+        if not segment.file_name or ("speaker" in required_columns and not segment.speaker):
             problem = f"{'speaker' if segment.file_name else 'file'} is empty. Fill it in, or remove the row."
             findings.errors.append(segment.format_error(problem))
         elif math.isnan(onset) and not math.isnan(duration) and table.find_column("onset"):

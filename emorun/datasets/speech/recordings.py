@@ -38,7 +38,7 @@ def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recordi
     segments_by_path = defaultdict(list)
     for segment in segments:
         if segment.speaker in selected:
-            segments_by_path[_resolve_file(directory, segment.file_name)].append(segment)
+            segments_by_path[resolve_file(directory, segment.file_name)].append(segment)
 
     recordings = []
     for path, file_segments in segments_by_path.items():
@@ -93,7 +93,8 @@ def _list_segments(settings: AudioSettings, findings: Findings) -> tuple[Path, l
 
     from emorun.datasets.speech.manifest import read_manifest  # imports pandas
 
-    return path.parent, read_manifest(path, not settings.annotation_tier, findings)
+    required_columns = ("file", "speaker") if settings.annotation_tier else ("file", "speaker", "label")
+    return path.parent, read_manifest(path, required_columns, findings)
 
 
 def _match_speakers(speakers: list[str], settings: AudioSettings) -> list[str]:
@@ -123,7 +124,7 @@ def _unify_spelling(segment: Segment, spellings: dict[tuple[str, str], str]) -> 
     )
 
 
-def _resolve_file(directory: Path, file_name: str) -> Path:
+def resolve_file(directory: Path, file_name: str) -> Path:
     """Return one path for all spellings of a file. A symbolic link keeps its own annotation file."""
     return Path(os.path.normpath(directory / os.path.expanduser(file_name.replace("\\", "/"))))  # noqa: PTH111
 
