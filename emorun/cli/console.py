@@ -23,7 +23,6 @@ RESUME_HINT = "Repeat the command to resume."
 _STORAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ERASE_LINE = "\r\x1b[K"
 _CONTROL_PATTERN = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_NUMBER_PATTERN = re.compile(r"[-–−+<\[(]?[\d\s.,±%*†/\[\]()–−+-]*(to [\d.]+)?")
 
 _has_status_line = False
 
@@ -77,7 +76,7 @@ def print_blocks(blocks: Iterable[Block]) -> None:
         elif isinstance(block, TextTable):
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
             for index, name in enumerate(block.header):
-                is_numeric = all(_NUMBER_PATTERN.fullmatch(row[index]) for row in block.rows)
+                is_numeric = block.is_numeric_column(index)
                 table.add_column(
                     escape_controls(name), justify="right" if is_numeric else "left", overflow="fold"
                 )

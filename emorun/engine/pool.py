@@ -21,6 +21,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from emorun.engine.dispatch import WorkerLostError
 from emorun.engine.threads import SINGLE_THREAD_ENVIRONMENT
+from emorun.engine.workers import resolve_jobs
 from emorun.files import TEMPORARY_SUFFIX, attribute_errors
 
 _MAX_INLINE_BYTES = 200_000  # larger shared arguments pass through a file, which each worker reads once
@@ -38,7 +39,7 @@ class ProcessPool(joblib.ParallelBackendBase):
 
     def __init__(self, jobs: int | None) -> None:
         super().__init__(nesting_level=0)
-        self.max_worker_count = jobs or joblib.cpu_count()
+        self.max_worker_count = resolve_jobs(jobs)
         self._worker_count = 0
         self._executor: Any = None
 

@@ -1,8 +1,11 @@
 """Blocks of content that the terminal and the HTML report both render. All text is plain text."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+_NUMBER_PATTERN = re.compile(r"[\d\s.,±%*†/()\[\]<×–−+-]*(to [\d.]+)?")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     footnote: str = ""
+
+    def is_numeric_column(self, index: int) -> bool:
+        """Whether every cell of column `index` holds only numbers and their punctuation."""
+        return all(_NUMBER_PATTERN.fullmatch(row[index]) for row in self.rows)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ REFERENCES = {
     "Lin et al., 2007": "Lin, H.-T., Lin, C.-J., & Weng, R. C. (2007). A note on Platt's probabilistic "
     "outputs for support vector machines. Machine Learning, 68(3), 267–276.",
     "Meudt & Schwenker, 2012": "Meudt, S., & Schwenker, F. (2012). On instance selection in audio based "
-    "emotion recognition. In Artificial Neural Networks in Pattern Recognition (pp. 186–192). Springer.",
+    "emotion recognition. In Artificial Neural Networks in Pattern Recognition. Springer.",
     "Møller, 1993": "Møller, M. F. (1993). A scaled conjugate gradient algorithm for fast supervised "
     "learning. Neural Networks, 6(4), 525–533.",
     "Nabney, 2004": "Nabney, I. T. (2004). NETLAB: Algorithms for pattern recognition. Springer.",

@@ -1,7 +1,6 @@
 """Writes report.html, methods.md and figures/*.svg."""
 
 import re
-from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -9,7 +8,6 @@ from markupsafe import Markup
 from emorun.output.directory import OutputDirectory
 from emorun.output.document import Figure, Heading, Report, TextTable
 
-_NUMBER_PATTERN = re.compile(r"[\d\s.,±%*†/()<×–−+-]*")
 # Characters that start markup in CommonMark, GitHub's Markdown or Pandoc's. `a_b` and `p < 0.05` do not.
 _MARKDOWN_PATTERN = re.compile(r"[\\`*\[\]$~^|@]|<(?! )|&(?! )|(?<![^\W_])_|_(?![^\W_])")
 
@@ -56,13 +54,13 @@ def _escape_markdown(text: str) -> str:
 def _list_column_classes(table: TextTable) -> list[str]:
     """Return the CSS class of each column: numbers align right, and only long text wraps."""
 
-    def classify_column(cells: Sequence[str]) -> str:
-        length = max(map(len, cells), default=0)
-        if length <= 30 and all(map(_NUMBER_PATTERN.fullmatch, cells)):
+    def classify_column(index: int) -> str:
+        length = max((len(row[index]) for row in table.rows), default=0)
+        if length <= 30 and table.is_numeric_column(index):
             return "number"
         return "long" if length > 24 else "short"
 
-    return [classify_column([row[index] for row in table.rows]) for index in range(len(table.header))]
+    return [classify_column(index) for index in range(len(table.header))]
 
 
 def _get_svg_width(figure: Figure) -> float:

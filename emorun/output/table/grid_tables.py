@@ -1,6 +1,5 @@
 """The report's tables on a grid: Tables 5 and 6 of Kolodyazhniy et al. (2011), and model comparisons."""
 
-import math
 from collections import defaultdict
 from typing import Any
 
@@ -10,6 +9,7 @@ from emorun.config.table import VOTED_SUBSETS
 from emorun.errors import format_names
 from emorun.output.document import TextTable, format_percent
 from emorun.output.report_blocks import make_table, select_rows
+from emorun.output.table.cells import BIAS_NOTE, format_decimal, format_score
 from emorun.output.table.finding import format_p_value, format_score_name, select_headline
 from emorun.output.table.key_rows import format_key_name, list_searches
 from emorun.output.writer import Tables
@@ -18,19 +18,9 @@ from emorun.scoring import compute_class_weights
 from emorun.statistics.significance import ALPHA
 from emorun.tuning import rank_candidates
 
-BIAS_NOTE = "* Optimistic (selection bias): chosen on the validation rows."
 _MAX_COLUMNS = 20
 _MAX_FEATURES = 30
 _MAX_LISTED_KEYS = 6
-
-
-def format_score(value: float, row: Any) -> str:
-    """Format a rate of the `accuracy` row `row`, with an asterisk if it has selection bias."""
-    return format_percent(value) + "*" * row.selection_bias
-
-
-def format_decimal(value: float, n_digits: int) -> str:
-    return "–" if math.isnan(value) else f"{value:.{n_digits}f}"
 
 
 def build_selection_tables(results: TableResults, tables: Tables) -> list[TextTable]:

@@ -1,6 +1,5 @@
 """The report of a table experiment."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -24,6 +23,13 @@ from emorun.output.report_blocks import (
     make_facts,
     make_table,
 )
+from emorun.output.table.cells import (
+    BIAS_NOTE,
+    format_candidate,
+    format_decimal,
+    format_interval,
+    format_score,
+)
 from emorun.output.table.figures import draw_figures
 from emorun.output.table.finding import (
     SCHEME_SCOPES,
@@ -34,12 +40,9 @@ from emorun.output.table.finding import (
     select_headline,
 )
 from emorun.output.table.grid_tables import (
-    BIAS_NOTE,
     build_comparison_table,
     build_selection_tables,
     build_subset_tables,
-    format_decimal,
-    format_score,
 )
 from emorun.output.table.key_rows import drop_redundant_rows, select_key_rows
 from emorun.output.table.methods import SEARCH_NAMES, build_methods, format_folds, format_sample
@@ -138,7 +141,7 @@ def _build_key_table(results: TableResults, tables: Tables) -> TextTable | None:
     if len(results.schemes[0].outer.candidates) == 1:
         return None
     rows = list(drop_redundant_rows(join_primary_tests(tables), results).itertuples())
-    labels = [[row.cv, row.tuning, _format_candidate(row), format_decimal(row.n_features, 1)] for row in rows]
+    labels = [[row.cv, row.tuning, format_candidate(row), format_decimal(row.n_features, 1)] for row in rows]
     caption = (
         f"{format_score_name(results).capitalize()} (%) of every model, with its most frequent candidate"
     )
@@ -160,9 +163,7 @@ def _make_score_table(
         [
             *label,
             format_score(row.score, row),
-            "–"
-            if math.isnan(row.ci_lower)
-            else f"{format_percent(row.ci_lower)}–{format_percent(row.ci_upper)}",
+            format_interval(row),
             *[format_percent(row.null_score)] * has_null,
             format_p_value(row.p_value),
         ]
@@ -177,12 +178,6 @@ def _make_score_table(
     ]
     header = [*header, "score", "95% CI", *["null_score"] * has_null, "p"]
     return make_table(caption, header, cells, notes, file_name="accuracy.csv", is_collapsed=is_collapsed)
-
-
-def _format_candidate(row: Any) -> str:
-    if math.isnan(row.score):
-        return f"{row.model} {row.feature_selection} (failed)"
-    return f"{BEST}: {row.selected_candidate}" if row.model == BEST else row.selected_candidate
 
 
 def _build_class_table(tables: Tables) -> TextTable:

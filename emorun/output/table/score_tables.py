@@ -1,18 +1,21 @@
 """Scores as text tables, in per cent."""
 
-import math
-from typing import Any
-
 import pandas as pd
 
 from emorun.config.table import BEST, VOTED_SUBSETS
 from emorun.output.document import TextTable, format_percent
+from emorun.output.table.cells import (
+    BIAS_NOTE,
+    format_candidate,
+    format_decimal,
+    format_interval,
+    format_score,
+)
 from emorun.output.table.finding import TEST_NAMES, format_p_value, format_score_name, join_primary_tests
 from emorun.output.table.key_scores import KeyScores, score_keys
 from emorun.output.writer import Tables
 from emorun.results import TableResults
 
-_BIAS_NOTE = "* Optimistic (selection bias): chosen on the validation rows."
 _MAX_DETAILED_ROWS = 24
 _MAX_OVERVIEW_ROWS = 20
 
@@ -55,7 +58,7 @@ def build_complete_case_table(results: TableResults) -> TextTable | None:
         f"Complete cases (in complete_case/): {format_score_name(results)} (%) of the {tuning} best",
         ["cv", f"all {all_count} subjects", f"{complete_count} without missing values"],
         rows,
-        _BIAS_NOTE * any(item.result.selection_bias for pair in pairs.values() for item in pair),
+        BIAS_NOTE * any(item.result.selection_bias for pair in pairs.values() for item in pair),
     )
 
 
@@ -65,15 +68,15 @@ def _build_detailed_table(table: pd.DataFrame, caption: str, results: TableResul
     header += [*["null_score"] * is_label_dependent, "95% CI", "p"]
     rows = []
     for row in table.itertuples():
-        cells = [row.cv, row.tuning, _format_candidate(row), _format_feature_count(row)]
-        cells.append(_format_score(row.score, row.selection_bias))
+        cells = [row.cv, row.tuning, format_candidate(row), format_decimal(row.n_features, 1)]
+        cells.append(format_score(row.score, row))
         cells += [format_percent(row.null_score)] * is_label_dependent
-        rows.append([*cells, _format_interval(row), format_p_value(row.p_value)])
+        rows.append([*cells, format_interval(row), format_p_value(row.p_value)])
     notes = [
         "Tuned rows name their most frequent candidate; best also tunes the model and the feature selection.",
         f"p: one-sided {TEST_NAMES[table['test'].dropna().iloc[0]]}.",
     ]
-    notes += [_BIAS_NOTE] * bool(table["selection_bias"].any())
+    notes += [BIAS_NOTE] * bool(table["selection_bias"].any())
     return TextTable(caption, header, rows, "\n".join(notes))
 
 
@@ -83,7 +86,7 @@ def _build_overview(table: pd.DataFrame, caption: str, results: TableResults) ->
     is_label_dependent = results.dataset.label_dependent is not None
     cells: dict[tuple[str, str], dict[str, list[str]]] = {}
     for row in table.itertuples():
-        text = _format_score(row.score, row.selection_bias)
+        text = format_score(row.score, row)
         text += f" ({format_percent(row.null_score)})" * is_label_dependent
         cells.setdefault((row.model, row.feature_selection), {}).setdefault(row.cv, []).append(text)
     notes = [f"Each cell: {' / '.join(results.config.tuning)}{' (null_score)' * is_label_dependent}."]
@@ -91,32 +94,12 @@ def _build_overview(table: pd.DataFrame, caption: str, results: TableResults) ->
         means = table.groupby(["model", "feature_selection"])["score"].mean()
         notes.append(f"The {_MAX_OVERVIEW_ROWS} highest of {len(cells)} rows; accuracy.csv has them all.")
         cells = {names: cells[names] for names in means.nlargest(_MAX_OVERVIEW_ROWS).index}
-    notes += [_BIAS_NOTE] * bool(table["selection_bias"].any())
+    notes += [BIAS_NOTE] * bool(table["selection_bias"].any())
     schemes = [scheme.name for scheme in results.schemes]
     rows = [[*names, *(" / ".join(row[scheme]) for scheme in schemes)] for names, row in cells.items()]
     return TextTable(caption, ["model", "selection", *schemes], rows, " ".join(notes))
 
 
 def _format_key_score(item: KeyScores, is_label_dependent: bool) -> str:
-    text = _format_score(item.weighted.pooled_score, item.result.selection_bias)
+    text = format_score(item.weighted.pooled_score, item.result)
     return f"{text} (null_score {format_percent(item.null_score)})" if is_label_dependent else text
-
-
-def _format_candidate(row: Any) -> str:
-    if math.isnan(row.score):
-        return f"{row.model} {row.feature_selection} (failed)"
-    return f"{BEST}: {row.selected_candidate}" if row.model == BEST else row.selected_candidate
-
-
-def _format_feature_count(row: Any) -> str:
-    return "–" if math.isnan(row.n_features) else f"{row.n_features:.1f}"
-
-
-def _format_score(score: float, is_biased: bool) -> str:
-    return format_percent(score) + ("*" if is_biased else "")
-
-
-def _format_interval(row: Any) -> str:
-    if math.isnan(row.ci_lower):
-        return "–"
-    return f"{format_percent(row.ci_lower)}–{format_percent(row.ci_upper)}"

@@ -9,8 +9,9 @@ from emorun.config.table import VOTED_SUBSETS, PublishedScheme
 from emorun.errors import format_names
 from emorun.output.document import TextTable, format_percent
 from emorun.output.table.finding import list_best_rows
+from emorun.output.table.key_rows import select_key_rows
 from emorun.output.writer import Tables
-from emorun.results import KEY_COLUMNS, TableResults
+from emorun.results import TableResults
 
 _MAX_LISTED_FEATURES = 14
 
@@ -71,7 +72,7 @@ def _select_step_2_row(accuracy: pd.DataFrame, scheme: str) -> Any:
 
 
 def _describe_result(label: str, row: Any, results: TableResults, tables: Tables) -> list[str]:
-    frequencies = _select_key_rows(tables["selected_features"], row)
+    frequencies = select_key_rows(tables["selected_features"], row)
     features = frequencies.loc[frequencies["selection_frequency"] > 0.5, "feature"].tolist()
     is_complete = len(features) == len(results.dataset.feature_names)
     return [
@@ -79,7 +80,7 @@ def _describe_result(label: str, row: Any, results: TableResults, tables: Tables
         row.selected_candidate,
         _format_spread(row.accuracy, row.accuracy_std),
         format_percent(row.null_score),
-        _format_recalls(_select_key_rows(tables["per_class"], row)["recall"]),
+        _format_recalls(select_key_rows(tables["per_class"], row)["recall"]),
         f"all {len(features)}" if is_complete else format_names(features, _MAX_LISTED_FEATURES) or "–",
     ]
 
@@ -94,10 +95,6 @@ def _describe_published(figures: PublishedScheme, class_names: Sequence[str]) ->
         _format_recalls(figures.recall[name] for name in classes),
         ", ".join(figures.features),
     ]
-
-
-def _select_key_rows(table: pd.DataFrame, row: Any) -> pd.DataFrame:
-    return table[(table[list(KEY_COLUMNS)] == [getattr(row, name) for name in KEY_COLUMNS]).all(axis=1)]
 
 
 def _format_spread(accuracy: float, standard_deviation: float) -> str:
