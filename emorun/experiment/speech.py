@@ -13,6 +13,7 @@ from emorun.engine.executor import Engine
 from emorun.errors import InputError, format_names
 from emorun.frame_splits import find_divided_units, make_frame_splits
 from emorun.models.svm import compile_svm
+from emorun.output.report_blocks import format_count
 from emorun.seeding import derive_seed
 from emorun.speech_pipeline import LabelledFrames, SvmOptions, evaluate_frame_split
 from emorun.speech_results import SelectedFrames, SpeechCandidate, SpeechResults
@@ -22,15 +23,15 @@ from emorun.tasks import Arrays, Task
 # `segment-confidence` ranks a longer segment by its 1 s windows.
 LONG_SEGMENT_SECONDS = 10.0
 
+FrameSplit = tuple[np.ndarray, LabelledFrames, Split]  # dataset rows, their frames, and a split of those
+
 
 @dataclass(frozen=True)
 class SpeechExperiment:
     config: SpeechConfig
     dataset: SpeechDataset
     candidates: list[SpeechCandidate]
-    splits: list[
-        tuple[np.ndarray, LabelledFrames, Split]
-    ]  # with the dataset rows and frames that each divides
+    splits: list[FrameSplit]
     notes: tuple[str, ...]
 
     def compute_data_digest(self) -> str:
@@ -41,7 +42,7 @@ class SpeechExperiment:
         counts = zip(frames.class_names, np.bincount(frames.y, minlength=frames.n_classes), strict=True)
         return [
             f"Data: {frames.source}: {len(frames.y):,} speech frames in {len(self.dataset.segment_files)} "
-            f"segments, {len(frames.subject_names)} speakers",
+            f"segments, {format_count(len(frames.subject_names), 'speaker')}",
             f"Classes: {format_names(f'{name} {count}' for name, count in counts)}",
             *(f"Excluded {item.kind} {item.name}: {item.reason}" for item in frames.exclusions),
             f"Candidates: {len(self.candidates)} in {len(self.splits)} {self.config.evaluation} folds",
@@ -146,11 +147,27 @@ def prepare_speech_experiment(config: SpeechConfig, engine: Engine) -> SpeechExp
             "Some folds test and train on different segments of one file, so their figures hold within "
             "one recording only."
         )
+    notes += _describe_untrained_classes(splits, dataset.frames.class_names)
     candidates = list_candidates(config)
     n_values = len(candidates) * len(speakers) * dataset.frames.n_classes
     description = f"{dataset.frames.source}: the number of stored results (candidates × frames × classes)"
     limits.check_limit(n_values, limits.MAX_STORED_VALUES, description, "Use fewer reduction_rates.")
     return SpeechExperiment(config, dataset, candidates, splits, tuple(notes))
+
+
+def _describe_untrained_classes(splits: list[FrameSplit], class_names: tuple[str, ...]) -> list[str]:
+    """Return a note if a fold tests a class that is absent from its training frames."""
+    untrained = [
+        np.setdiff1d(frames.y[split.test_indices], frames.y[split.train_indices])
+        for _, frames, split in splits
+    ]
+    if not (count := sum(len(codes) > 0 for codes in untrained)):
+        return []
+    names = format_names(class_names[code] for code in np.unique(np.concatenate(untrained)))
+    return [
+        f"In {count} of {len(splits)} folds a tested class ({names}) had no training frame, so all its test "
+        "frames count as errors."
+    ]
 
 
 def list_candidates(config: SpeechConfig) -> list[SpeechCandidate]:
@@ -220,8 +237,13 @@ def _make_outer_splits(config: SpeechConfig, frames: LabelledFrames, name: str) 
             rows, [assign_folds(speakers, config.n_splits, seed, frames.y if has_one_label else None)]
         )
     if any(len(np.unique(frames.y[split.train_indices])) < 2 for split in splits):
+        if config.evaluation == "speaker-dependent":
+            raise InputError(
+                f"Speaker {name!r} has too few speech frames ({len(rows)}) to keep two classes in every "
+                "training fold. Add recordings, or leave the speaker out with audio.speakers."
+            )
         raise InputError(
-            f"A training fold of {name!r} has fewer than two classes. Add recordings, or leave speakers out "
-            "with audio.speakers."
+            "A training fold has one class, because every speaker of the other classes is in its test fold. "
+            "Give each class at least two speakers, or change n_splits."
         )
     return splits

@@ -48,7 +48,7 @@ class SpeechDataset:
     def select_speakers(self, names: Collection[str], reason: str | None = None) -> "SpeechDataset":
         """Return the dataset of the speakers `names`. With a `reason`, the others are listed as excluded.
 
-        Classes keep their codes; speakers, segments and files are recoded.
+        Classes, speakers, segments and files are recoded.
         """
         is_selected = np.array([name in names for name in self.frames.subject_names])
         rows = is_selected[self.frames.subjects]
@@ -56,7 +56,7 @@ class SpeechDataset:
         file_codes, files = encode_values(self.segment_files[segments])
         removed = [name for name in self.frames.subject_names if name not in names]
         exclusions = [Exclusion("speaker", name, reason) for name in removed] if reason else []
-        return SpeechDataset(
+        selected = SpeechDataset(
             frames=replace(self.frames.select_rows(rows), exclusions=(*self.frames.exclusions, *exclusions)),
             frame_onsets=self.frame_onsets[rows],
             segment_files=file_codes,
@@ -66,6 +66,18 @@ class SpeechDataset:
             if self.segment_true_labels is None
             else self.segment_true_labels[segments],
             file_names=tuple(self.file_names[index] for index in files),
+        )
+        return selected._remove_unused_classes()
+
+    def _remove_unused_classes(self) -> "SpeechDataset":
+        """Return the dataset without the classes that are neither a label nor a true label."""
+        frames, true_labels = self.frames, self.segment_true_labels
+        used = np.unique(frames.y) if true_labels is None else np.union1d(frames.y, true_labels)
+        class_names = tuple(frames.class_names[code] for code in used)
+        return replace(
+            self,
+            frames=replace(frames, y=np.searchsorted(used, frames.y), class_names=class_names),
+            segment_true_labels=None if true_labels is None else np.searchsorted(used, true_labels),
         )
 
 
