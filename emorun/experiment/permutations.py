@@ -7,10 +7,11 @@ import numpy as np
 from emorun.dataset import Dataset
 from emorun.engine.evaluation import estimate_seconds
 from emorun.engine.executor import Engine
-from emorun.experiment.plan import Plan, make_scheme_plans
+from emorun.errors import InputError
+from emorun.experiment.plan import Plan, make_plan
 from emorun.experiment.steps import evaluate_plan
 from emorun.preprocessing import replace_labels
-from emorun.results import Key, NullScores
+from emorun.results import Key, NullScores, SchemeResults
 from emorun.scoring import compute_class_weights
 from emorun.splits import has_stratified_folds
 from emorun.statistics.permutation import make_permutation_design
@@ -46,10 +47,7 @@ def score_permutations(plan: Plan, keys: list[Key], indices: range) -> Arrays:
     labelings = np.array([design.permute_labels(config.seed, index) for index in indices])
     datasets = [replace_labels(plan.dataset, y, config.preprocessing.standardization) for y in labelings]
     if plan.dataset.label_dependent or has_stratified_folds(plan.dataset):
-        results = [
-            evaluate_plan(_replace_dataset(plan, dataset), dataset.y[None], Engine())[0]
-            for dataset in datasets
-        ]
+        results = [_evaluate_permuted_dataset(plan, dataset) for dataset in datasets]
     else:
         results = evaluate_plan(plan, labelings, Engine())
     scores = []
@@ -64,9 +62,11 @@ def score_permutations(plan: Plan, keys: list[Key], indices: range) -> Arrays:
     return {"scores": np.array(scores)}
 
 
-def _replace_dataset(plan: Plan, dataset: Dataset) -> Plan:
-    """Return the plan for a permuted dataset. Stratified folds have seen the labels, and are dealt again."""
-    if not has_stratified_folds(plan.dataset):
-        return replace(plan, dataset=dataset)
-    schemes = make_scheme_plans(plan.config, dataset, has_competition=bool(plan.schemes[0].tuning_groups))
-    return replace(plan, dataset=dataset, schemes=schemes)
+def _evaluate_permuted_dataset(plan: Plan, dataset: Dataset) -> list[SchemeResults]:
+    """Return the results of each scheme, or none if the permuted design would have been refused."""
+    if has_stratified_folds(plan.dataset):  # those folds have seen the labels, and are dealt again
+        try:
+            plan = make_plan(plan.config, dataset)
+        except InputError:
+            return []
+    return evaluate_plan(replace(plan, dataset=dataset), dataset.y[None], Engine())[0]

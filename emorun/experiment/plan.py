@@ -56,7 +56,7 @@ def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
     remedy = "Use fewer models, nodes, parameter values or feature selections."
     limits.check_limit(n_candidates, limits.MAX_CANDIDATES, "The number of candidates", remedy)
 
-    schemes = make_scheme_plans(config, dataset, has_competition=n_candidates > 1)
+    schemes = _make_scheme_plans(config, dataset, has_competition=n_candidates > 1)
     grids = {model: _limit_nodes(config, dataset, model, grid, schemes) for model, grid in grids.items()}
     candidates = [
         Candidate(model, params, name, indices)
@@ -77,7 +77,7 @@ def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
     return plan
 
 
-def make_scheme_plans(config: TableConfig, dataset: Dataset, *, has_competition: bool) -> list[SchemePlan]:
+def _make_scheme_plans(config: TableConfig, dataset: Dataset, *, has_competition: bool) -> list[SchemePlan]:
     """Return the folds of each scheme. Without `has_competition` nested tuning has nothing to choose."""
     default_names: list[Scheme] = ["subject"]
     if not find_scheme_conflict(dataset, "subject-stimulus"):

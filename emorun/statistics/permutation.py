@@ -40,10 +40,14 @@ def make_permutation_design(dataset: Dataset) -> PermutationDesign:
         first_rows = np.unique(units, return_index=True)[1]
         return PermutationDesign(level, units, dataset.y[first_rows], blocks[first_rows])
 
-    for level, units in (("subjects", dataset.subjects), ("stimuli", dataset.stimuli)):
-        if dataset.has_one_label_per(units):
-            return create_design(level, units, np.zeros_like(units))
+    if dataset.has_one_label_per(dataset.subjects):
+        return create_design("subjects", dataset.subjects, np.zeros_like(dataset.subjects))
     cells = encode_values(dataset.subjects * (dataset.stimuli.max() + 1) + dataset.stimuli)[0]
+    if dataset.has_one_label_per(dataset.stimuli):
+        # If no two subjects share a stimulus, each subject can and must keep its class frequencies.
+        if cells.max() == dataset.stimuli.max():
+            return create_design("the stimuli of each subject", dataset.stimuli, dataset.subjects)
+        return create_design("stimuli", dataset.stimuli, np.zeros_like(dataset.stimuli))
     if dataset.stimulus_names and not dataset.has_one_label_per(cells):
         return create_design("the trials of each subject and stimulus set", dataset.trials, cells)
     return create_design("the trials of each subject", dataset.trials, dataset.subjects)

@@ -10,17 +10,23 @@ from emorun.output.document import format_percent
 from emorun.output.table.finding import list_best_rows, select_headline
 from emorun.output.writer import Tables
 from emorun.results import TableResults
+from emorun.scoring import compute_chance_score, compute_class_weights
+from emorun.statistics.baselines import compute_subject_baseline
 from emorun.statistics.permutation import PermutationDesign, make_permutation_design
 from emorun.statistics.significance import ALPHA
 from emorun.tuning import vote_subsets
 
 _MAX_LISTED_FAILURES = 5
+_MIN_BASELINE_EXCESS = 0.1  # over chance
 
 
 def list_caveats(results: TableResults, tables: Tables) -> list[str]:
     """Return what a reader must know beside the scores, the most important first."""
     return [
         *describe_data_caveats(results, tables),
+        *describe_subject_baseline(results),
+        *describe_single_subject_classes(results),
+        *describe_empty_rows(results),
         *describe_permutations(results),
         *describe_skipped_subsets(results),
         *describe_failures(tables),
@@ -60,6 +66,54 @@ def describe_data_caveats(results: TableResults, tables: Tables) -> list[str]:
     return sentences
 
 
+def describe_subject_baseline(results: TableResults) -> list[str]:
+    """Warn where subjects differ in their labels, and a scheme trains on the subject that it tests."""
+    dataset, scoring = results.dataset, results.config.scoring
+    names = [scheme.name for scheme in results.schemes if scheme.name in ("leave-one-out", "stimulus")]
+    if not names:
+        return []
+    baseline = compute_subject_baseline(dataset, compute_class_weights(dataset.y, dataset.n_classes, scoring))
+    if baseline < compute_chance_score(dataset.y, dataset.n_classes, scoring) + _MIN_BASELINE_EXCESS:
+        return []
+    return [
+        f"Warning: subjects differ in their class frequencies, so recognising the subject alone scores "
+        f"{format_percent(baseline)}%. Compare the scores of {' and '.join(names)} with that figure, not "
+        "with chance, or use `cv: [subject]`."
+    ]
+
+
+def describe_single_subject_classes(results: TableResults) -> list[str]:
+    """Name the classes that no fold of a subject scheme both trains on and tests."""
+    dataset = results.dataset
+    if not any(scheme.name in ("subject", "subject-stimulus") for scheme in results.schemes):
+        return []
+    names = [
+        name
+        for code, name in enumerate(dataset.class_names)
+        if np.ptp(dataset.subjects[dataset.y == code]) == 0
+    ]
+    if not names:
+        return []
+    return [
+        f"A class that occurs in one subject only ({format_names(names)}) cannot be recognised for a new "
+        "subject, and lowers the score. Check its spelling, or use data.exclude or data.label_map."
+    ]
+
+
+def describe_empty_rows(results: TableResults) -> list[str]:
+    """Name the subjects with rows that are scored although every feature of them is imputed."""
+    dataset = results.dataset
+    subjects = dataset.subjects[np.isnan(dataset.X).all(axis=1)]
+    if not len(subjects):
+        return []
+    names = format_names([dataset.subject_names[code] for code in np.unique(subjects)])
+    return [
+        f"Rows without any feature value ({len(subjects)}, of {names}) are classified from the training "
+        "means, which pulls the score towards chance. Leave them out with data.exclude or "
+        "preprocessing.missing_values."
+    ]
+
+
 def describe_permutations(results: TableResults) -> list[str]:
     """State the level of the permutations, and whether they can reach significance."""
     if not results.null_scores:
@@ -68,6 +122,10 @@ def describe_permutations(results: TableResults) -> list[str]:
     sentences = [
         f"The whole procedure was repeated on {count} permutations of the labels between {design.level}."
     ]
+    if missing_count := max(int(np.isnan(item.scores).sum()) for item in results.null_scores):
+        sentences.append(
+            f"Up to {missing_count} of them allowed no valid folds or fit, and do not count towards p."
+        )
     n_labelings = design.count_labelings()
     if (min_p_value := _count_class_renamings(design) / n_labelings) > ALPHA:
         sentences.append(
