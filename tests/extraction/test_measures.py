@@ -123,7 +123,7 @@ def test_startle_magnitude_is_the_mean_blink_of_the_probes_in_a_window():
         [(0, 15), (15, 30)], probes, startle=(envelope * np.sin(2 * np.pi * 173 * times), 2000)
     )
     assert values["SM"][0] == pytest.approx(0.3 * 2 / np.pi, rel=0.05)
-    assert problems["SM"][1] == "no startle probe in the window"
+    assert problems["SM"][1] == "no startle probe with a recorded response in the window"
 
 
 @pytest.mark.parametrize("signal_type", ALL_TYPES)

@@ -67,7 +67,9 @@ def detect_ecg_beats(signal: Signal) -> Beats:
     blocks = filter_band(cleaned, rate, low=3)[: len(cleaned) // size * size].reshape(-1, size)
     is_inverted = bool(np.median(blocks.max(axis=1) + blocks.min(axis=1)) < 0)
     cleaned = -cleaned if is_inverted else cleaned
-    peaks = neurokit.ecg_findpeaks(cleaned, sampling_rate=round(rate))["ECG_R_Peaks"]
+    peaks = neurokit.ecg_findpeaks(cleaned, sampling_rate=round(rate), mindelay=_INTERVAL_RANGE[0])[
+        "ECG_R_Peaks"
+    ]
     return replace(_describe_beats(replace(signal, values=cleaned), peaks, 0.3), is_inverted=is_inverted)
 
 
@@ -75,8 +77,9 @@ def detect_ppg_beats(signal: Signal) -> Beats:
     neurokit = import_extra("neurokit2", "physio")
     require_sampling_rate(signal, 20)
     _require_duration(signal)
-    cleaned = neurokit.ppg_clean(signal.values, sampling_rate=round(signal.sampling_rate))
-    peaks = neurokit.ppg_findpeaks(cleaned, sampling_rate=round(signal.sampling_rate))["PPG_Peaks"]
+    rate = round(signal.sampling_rate)
+    cleaned = neurokit.ppg_clean(signal.values, sampling_rate=rate)
+    peaks = neurokit.ppg_findpeaks(cleaned, sampling_rate=rate)["PPG_Peaks"]
     return _describe_beats(replace(signal, values=cleaned), peaks, 0.6)
 
 

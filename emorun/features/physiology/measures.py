@@ -69,6 +69,9 @@ def measure_recording(
     def get_checked(signal_type: str) -> CheckedSignal:
         return check_signal(converted[signal_type][0], signal_type)
 
+    def find_dropouts(signal_type: str) -> np.ndarray:
+        return get_checked(signal_type).find_dropouts()
+
     get_beats = cache(lambda: cardiac.detect_ecg_beats(get_checked("ecg").signal))
     analyzers: dict[str, Callable[[Signal], Analysis]] = {
         "ecg": lambda _: cardiac.analyze_beats(get_beats()),
@@ -80,9 +83,9 @@ def measure_recording(
         "co2": cycles.analyze_co2,
         "temperature": somatic.analyze_temperature,
         "activity": somatic.analyze_activity,
-        "startle": lambda signal: somatic.analyze_startle(signal, probe_times),
-        "corrugator": lambda signal: somatic.analyze_emg(signal, "CS"),
-        "zygomaticus": lambda signal: somatic.analyze_emg(signal, "ZM"),
+        "startle": lambda signal: somatic.analyze_startle(signal, probe_times, find_dropouts("startle")),
+        "corrugator": lambda signal: somatic.analyze_emg(signal, "CS", find_dropouts("corrugator")),
+        "zygomaticus": lambda signal: somatic.analyze_emg(signal, "ZM", find_dropouts("zygomaticus")),
     }
     analyses, failures = {}, {}
     for signal_type in converted:

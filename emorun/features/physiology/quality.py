@@ -9,9 +9,15 @@ from emorun.readers.recordings.signal import Signal
 
 MAX_DEFECT_SHARE = 0.1
 
-# Quantised slow signals rest on one value; any other signal that does so for this long has dropped out.
-_MAX_CONSTANT_SECONDS = 10.0
-_SLOW_TYPES = ("eda", "temperature", "activity")
+# A constant run of this many seconds is a dropout. Quantised slow signals have no limit.
+_MAX_CONSTANT_SECONDS = {
+    **dict.fromkeys(("ecg", "ppg", "icg", "bp", "co2"), 10.0),
+    **dict.fromkeys(("startle", "corrugator", "zygomaticus"), 1.0),
+    "resp": 5.0,
+}
+# A step to a rail would shift the level of these signals, or count as a response or a cycle.
+_INTERPOLATED_SATURATION_TYPES = ("eda", "temperature", "resp", "bp", "co2")
+_MIN_FLAT_TEMPERATURE_SECONDS = 30.0  # a working thermometer repeats one value for several seconds
 _PILE_UP_FACTOR = 10
 _MIN_CAPNOGRAPH_RANGE = 60.0  # mmHg; an equal maximum below it is the alveolar plateau
 
@@ -20,6 +26,11 @@ _MIN_CAPNOGRAPH_RANGE = 60.0  # mmHg; an equal maximum below it is the alveolar 
 class CheckedSignal:
     signal: Signal  # with its gaps interpolated, so that filters can run
     defects: dict[str, np.ndarray]  # a mask of samples for each reason
+    min_flat_seconds: float = 0.0  # a shorter window is extended to this duration to test for variation
+
+    def find_dropouts(self) -> np.ndarray:
+        """Return the mask of the samples that are missing or in a constant run."""
+        return self.defects["missing"] | self.defects.get("flat", False)
 
     def check_window(self, start: float, end: float) -> None:
         """Raise QualityError unless the window is recorded, varies, and is nearly free of defects."""
@@ -31,11 +42,12 @@ class CheckedSignal:
         )
         window = signal.get_slice(start, end)
         require_quality(len(signal.values[window]) > 1, "too short: fewer than two samples")
-        shares = {reason: mask[window].mean() for reason, mask in self.defects.items()}
-        is_flat = not np.ptp(signal.values[window], axis=0).any()
-        require_quality(not is_flat or shares["missing"] > MAX_DEFECT_SHARE, "flat")
-        for reason, share in shares.items():
+        for reason, mask in self.defects.items():
+            share = mask[window].mean()
             require_quality(share <= MAX_DEFECT_SHARE, f"{reason} in {share:.0%} of the window")
+        margin = max(0.0, self.min_flat_seconds - (end - start)) / 2
+        extended = signal.get_slice(start - margin, end + margin)
+        require_quality(np.ptp(signal.values[extended], axis=0).any(), "flat")
 
 
 def check_signal(signal: Signal, signal_type: str) -> CheckedSignal:
@@ -45,25 +57,39 @@ def check_signal(signal: Signal, signal_type: str) -> CheckedSignal:
     )
     is_missing = ~(np.abs(values) < 1e100).all(axis=1)
     require_quality(np.count_nonzero(~is_missing) > 1, "too short: fewer than two samples")
-    if is_missing.any():
-        indices = np.arange(len(values))
-        values = np.column_stack(
-            [np.interp(indices, indices[~is_missing], axis[~is_missing]) for axis in values.T]
-        )
+    values = _interpolate_samples(values, is_missing)
     require_quality(np.ptp(values, axis=0).any(), "flat")
     defects = {"missing": is_missing}
     if values.shape[1] == 1:
         defects["saturated"] = _find_saturation(values[:, 0], signal_type)
-    if signal_type not in _SLOW_TYPES:
-        defects["flat"] = _find_constant_runs(values[:, 0], _MAX_CONSTANT_SECONDS * signal.sampling_rate)
-    return CheckedSignal(replace(signal, values=values.reshape(signal.values.shape)), defects)
+    if max_seconds := _MAX_CONSTANT_SECONDS.get(signal_type):
+        defects["flat"] = _find_constant_runs(values[:, 0], max_seconds * signal.sampling_rate)
+    if signal_type in _INTERPOLATED_SATURATION_TYPES and (is_saturated := defects["saturated"]).any():
+        values = _interpolate_samples(values, is_saturated | is_missing)
+    return CheckedSignal(
+        replace(signal, values=values.reshape(signal.values.shape)),
+        defects,
+        _MIN_FLAT_TEMPERATURE_SECONDS if signal_type == "temperature" else 0.0,
+    )
+
+
+def _interpolate_samples(values: np.ndarray, is_invalid: np.ndarray) -> np.ndarray:
+    """Replace the `is_invalid` rows of `values` (n_samples, n_axes) by linear interpolation."""
+    if not is_invalid.any() or is_invalid.all():
+        return values
+    indices = np.arange(len(values))
+    return np.column_stack([np.interp(indices, indices[~is_invalid], axis[~is_invalid]) for axis in values.T])
 
 
 def _find_saturation(values: np.ndarray, signal_type: str) -> np.ndarray:
     """Mark the samples at an extreme on which they pile up, unlike those at the next level."""
     is_saturated = np.zeros(len(values), bool)
     # Rectified EMG and inspired CO₂ rest on their minimum.
-    has_lower_rail = values.min() <= 0 if signal_type == "eda" else values.min() < 0 and signal_type != "co2"
+    has_lower_rail = (
+        values.min() <= 0
+        if signal_type in ("eda", "temperature")
+        else values.min() < 0 and signal_type != "co2"
+    )
     has_upper_rail = signal_type != "co2" or values.max() >= _MIN_CAPNOGRAPH_RANGE
     for oriented in [values] * bool(has_upper_rail) + [-values] * bool(has_lower_rail):
         is_extreme = oriented == oriented.max()

@@ -17,18 +17,28 @@ _STARTLE_BASELINE_SECONDS = 0.05
 _RECTIFIED_NOTE = "the EMG is already rectified, and was not filtered"
 
 
-def analyze_emg(signal: Signal, name: str) -> Analysis:
+def analyze_emg(signal: Signal, name: str, is_dropout: np.ndarray) -> Analysis:
+    """Average the rectified EMG, without the `is_dropout` samples, which would count as a relaxed muscle."""
     rectified, was_rectified = _rectify_emg(signal)
-    return Analysis({name: make_mean_measure(signal, rectified)}, note=_RECTIFIED_NOTE * was_rectified)
+
+    def measure_mean(start: float, end: float) -> float:
+        window = signal.get_slice(start, end)
+        return float(rectified[window].mean(where=~is_dropout[window]))
+
+    return Analysis({name: measure_mean}, note=_RECTIFIED_NOTE * was_rectified)
 
 
-def analyze_startle(signal: Signal, probe_times: np.ndarray) -> Analysis:
+def analyze_startle(signal: Signal, probe_times: np.ndarray, is_dropout: np.ndarray) -> Analysis:
     """A blink's magnitude is the peak of the EMG envelope after the probe, above its level just before."""
     require_sampling_rate(signal, 100)
     rectified, was_rectified = _rectify_emg(signal)
     envelope = filter_band(rectified, signal.sampling_rate, high=40)
     first, last = signal.start_time + _STARTLE_BASELINE_SECONDS, signal.end_time - STARTLE_WINDOW[1]
     probe_times = probe_times[select_events(probe_times, first, last)]
+    spans = (
+        signal.get_slice(time - _STARTLE_BASELINE_SECONDS, time + STARTLE_WINDOW[1]) for time in probe_times
+    )
+    probe_times = probe_times[[not is_dropout[span].any() for span in spans]]
 
     def measure_blink(time: float) -> float:
         peak = envelope[signal.get_slice(time + STARTLE_WINDOW[0], time + STARTLE_WINDOW[1])].max()
@@ -36,7 +46,7 @@ def analyze_startle(signal: Signal, probe_times: np.ndarray) -> Analysis:
 
     def measure_magnitude(start: float, end: float) -> float:
         times = probe_times[select_events(probe_times, start, end)]
-        require_quality(len(times), "no startle probe in the window")
+        require_quality(len(times), "no startle probe with a recorded response in the window")
         return float(np.mean(list(map(measure_blink, times))))
 
     return Analysis({"SM": measure_magnitude}, "probes", probe_times, _RECTIFIED_NOTE * was_rectified)
