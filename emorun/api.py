@@ -1,10 +1,12 @@
 """The Python API: experiments in, DataFrames out."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from emorun.config.loader import Config, build_config, load_config
@@ -61,14 +63,16 @@ def resolve_config(
     frame = source if isinstance(source, pd.DataFrame) else None
     if frame is None and config is not None:
         raise InputError("`config` applies only where `source` is a DataFrame. Pass one config.")
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs={jobs} is not a number of processes. Use at least 1, or None for all cores.")
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+        raise InputError(
+            f"jobs={jobs!r} is not a number of processes. Use at least 1, or None for all cores."
+        )
     config_source = ({} if config is None else config) if isinstance(source, pd.DataFrame) else source
-    replacements = _list_replacements(settings)
+    replacements = _list_replacements(_convert_setting(settings))
     if frame is not None:
         replacements["data", "path"] = "DataFrame"
     if isinstance(config_source, Mapping):
-        return build_config(config_source, replacements=replacements), "experiment", frame
+        return build_config(_convert_setting(config_source), replacements=replacements), "experiment", frame
     if not isinstance(config_source, str | PathLike):
         raise InputError(
             f"A value of type {type(config_source).__name__} is not a config. Pass a YAML file or a mapping, "
@@ -76,6 +80,15 @@ def resolve_config(
         )
     path = Path(config_source)
     return load_config(path, replacements=replacements), path.stem, frame
+
+
+def _convert_setting(value: Any) -> Any:
+    """Replace each range, array and pandas Index or Series in `value` by a list."""
+    if isinstance(value, Mapping):
+        return {key: _convert_setting(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | pd.Index | pd.Series):
+        return value.tolist()
+    return list(value) if isinstance(value, range) else value
 
 
 def _list_replacements(settings: dict[str, Any]) -> dict[tuple[str, ...], Any]:

@@ -168,3 +168,12 @@ def test_real_tables(tmp_path, name, n_features, n_trials):
     invoke_cli("init", get_shared_path(f"data/physio/{name}.csv"), "-o", tmp_path / "data.yaml")
     dataset = make_plan(tmp_path).dataset
     assert (len(dataset.feature_names), dataset.trials.max() + 1) == (n_features, n_trials)
+
+
+def test_no_filter_is_suggested_for_a_label_code(tmp_path):
+    frame = make_study()
+    frame = frame.assign(code=pd.factorize(frame["Condition"])[0], room=["east", "west"] * (len(frame) // 2))
+    initialize_config(tmp_path, frame)
+    text = (tmp_path / "data.yaml").read_text()
+    assert "room has the levels" in text
+    assert "code has the levels" not in text

@@ -130,3 +130,9 @@ def test_workbook_that_repeats_a_long_string_is_refused(tmp_path):
         archive.writestr("xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>")
     with pytest.raises(InputError, match="uncompressed size"):
         read_table(tmp_path / "repeated.xlsx")
+
+
+def test_repeated_header_is_named(read_content):
+    table = read_content("id,HR\n1,70\nid,HR\n2,80\n", "id")
+    with pytest.raises(InputError, match="row 3, column 'HR': 'HR' repeats the header"):
+        table.get_numbers("HR")

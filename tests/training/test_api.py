@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -97,3 +98,29 @@ def test_documented_examples_run():
         exec(example, namespace)
     assert namespace["search"].best_score_ > 0.45
     assert all(name in text for name in emorun.__all__)
+
+
+def test_row_numbers_are_positions_in_a_frame_with_an_empty_row():
+    frame = make_frame()
+    frame = frame.reindex([0, -1, *frame.index[1:]])
+    predictions = emorun.run_experiment(frame, jobs=1, **SETTINGS)["predictions"]
+    assert list(frame["emotion"].iloc[predictions["row_number"] - 1]) == list(predictions["y_true"])
+
+
+def test_ranges_and_arrays_stand_for_lists():
+    frame, settings = make_frame(), {"cv": "subject", "feature_selection": "none", "jobs": 1}
+    expected = emorun.run_experiment(
+        frame, {"models": {"knn": {"nodes": [3, 4]}}}, data={"feature_columns": ["HR", "SCL"]}, **settings
+    )
+    for nodes in (range(3, 5), np.arange(3, 5)):
+        data = {"feature_columns": pd.Index(["HR", "SCL"])}
+        tables = emorun.run_experiment(frame, {"models": {"knn": {"nodes": nodes}}}, data=data, **settings)
+        assert_frame_equal(tables["cv_results"], expected["cv_results"])
+
+
+@pytest.mark.parametrize("function", ["run_experiment", "train_model"])
+def test_arguments_of_another_type_are_refused(function):
+    with pytest.raises(emorun.InputError, match="ndarray is not a config"):
+        getattr(emorun, function)(np.zeros((4, 2)))
+    with pytest.raises(emorun.InputError, match="jobs='2' is not a number"):
+        getattr(emorun, function)("study.yaml", jobs="2")

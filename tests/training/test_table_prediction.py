@@ -134,3 +134,24 @@ def test_aggregated_trials_have_one_prediction():
     predictions = train_quickly(frame, models={"knn": {"nodes": 1}}, **settings).predict(frame)
     assert list(predictions["y_pred"]) == list(frame["emotion"][::3])
     assert list(predictions["trial"]) == list(frame["trial"][::3].astype(str))
+
+
+def test_row_of_missing_values_does_not_shift_later_predictions(model, tmp_path):
+    frame = NEW[["HR", "SCL"]].copy()
+    frame.iloc[1] = np.nan
+    frame.to_csv(tmp_path / "new.csv", index=False, na_rep="NA")
+    expected = model.predict(NEW)[["row_number", *RESULT_COLUMNS]].drop(index=1)
+    for data in (frame, tmp_path / "new.csv"):
+        predictions = model.predict(data)
+        assert predictions["n_imputed"][1] == 2
+        assert_frame_equal(predictions[list(expected)].drop(index=1), expected)
+
+
+def test_all_missing_features_are_named(model):
+    with pytest.raises(InputError, match=r"no column 'HR'.*Also missing: SCL"):
+        model.predict(NEW.drop(columns=["HR", "SCL"]))
+
+
+def test_single_override_may_be_a_string(model):
+    predictions = model.predict(NEW.rename(columns={"subject": "id"}), overrides="data.subject_column=id")
+    assert_frame_equal(predictions, model.predict(NEW))

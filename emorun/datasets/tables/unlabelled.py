@@ -15,7 +15,7 @@ from emorun.datasets.tables.preprocessing import aggregate_trials, standardize_d
 from emorun.datasets.tables.roles import Roles, combine_codes, find_roles, get_role_names, read_ids
 from emorun.datasets.tables.source import LongTable, open_long_table, read_design
 from emorun.datasets.tables.wide import get_wide_fields
-from emorun.errors import InputError
+from emorun.errors import InputError, format_names
 from emorun.patterns import match_names
 from emorun.readers.tables.table import Table
 
@@ -44,7 +44,11 @@ def build_unlabelled_dataset(
         )
     table = source.table
     roles = _find_needed_roles(source, config, has_intervals)
-    columns = [table.require_column(name, "The model needs this feature.") for name in feature_names]
+    missing_names = [name for name in feature_names if table.find_column(name) is None]
+    remedy = "The model needs this feature."
+    if len(missing_names) > 1:
+        remedy += f" Also missing: {format_names(missing_names[1:])}."
+    columns = [table.require_column(name, remedy) for name in feature_names]
     X = read_features(table, columns, config.data.na_values)
     dataset = replace(
         read_design(source, roles),

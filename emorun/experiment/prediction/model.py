@@ -97,6 +97,7 @@ class TrainedModel:
         """
         if not 0 <= threshold <= 1:
             raise InputError(f"threshold={threshold} is not a confidence. Use a value from 0 to 1.")
+        overrides = [overrides] if isinstance(overrides, str) else overrides
         source = data if isinstance(data, pd.DataFrame) else _convert_path(data)
         if pipeline := self.stored.table:
             if level:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from emorun.config.loader import build_config
 from emorun.config.table import DataSettings, TableConfig
@@ -67,7 +68,7 @@ def propose_table_config(
         suggestions=[
             *_suggest_missing_codes(long_table, dataset),
             *_suggest_rare_classes(dataset, roles, settings),
-            *_suggest_filters(long_table, list(excluded)),
+            *_suggest_filters(long_table, roles, list(excluded)),
         ],
         allows_standardization=len(dataset.subject_names) > 1
         and not dataset.has_one_label_per(dataset.subjects),
@@ -165,13 +166,21 @@ def _suggest_rare_classes(
         yield "exclude", {roles.label: names}, reason
 
 
-def _suggest_filters(source: LongTable, names: list[str]) -> Iterator[tuple[str, Any, str]]:
+def _suggest_filters(source: LongTable, roles: Roles, names: list[str]) -> Iterator[tuple[str, Any, str]]:
     """Offer a row filter for the further factors of the design, whose levels a run pools."""
     if source.settings.include:
         return
-    columns = (Column(source.table, name, ()) for name in names if name not in source.settings.exclude)
+    table = source.table
+    labels = table.get_categories(str(roles.label))[0]
+    columns = (Column(table, name, ()) for name in names if name not in source.settings.exclude)
     factors = [
         column for column in columns if column.is_discrete and 1 < len(column.values) <= _MAX_FACTOR_LEVELS
+    ]
+    # A filter on a column that the label determines would only remove classes.
+    factors = [
+        column
+        for column in factors
+        if (pd.Series(table.get_text(column.name)).groupby(labels).nunique() > 1).any()
     ]
     for column in factors[:_MAX_FACTOR_SUGGESTIONS]:
         reason = f"{column.name} has the levels {format_names(column.values)}, which are pooled"

@@ -122,6 +122,8 @@ class Table:
             text = self.get_text(column)[index]
             if not is_text[index]:
                 problem = f"is infinite. {_CELL_REMEDY}"
+            elif fold_text(text) == fold_text(column):
+                problem = "repeats the header, as in files that were concatenated. Remove this row."
             elif is_ambiguous_number(text):
                 problem = (
                     'has a comma that can mark decimals or thousands. Set data.decimal to "," or ".", '
@@ -202,13 +204,17 @@ def read_table(
 
 
 def convert_frame(frame: pd.DataFrame, source: str = "DataFrame", decimal: str | None = None) -> Table:
-    """Return the table of `frame`, whose rows count from 1. Named index levels become columns."""
+    """Return the table of `frame`, whose rows count from 1. Named index levels become columns.
+
+    Empty rows are kept, so that each row number is a position in `frame`.
+    """
     check_shape(source, *frame.shape)
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)
     columns = [convert_series(series) for _, series in frame.items()]
     header = [format_cell(name) for name in frame.columns]
-    return _build_table(Grid(source, header, columns, range(1, len(frame) + 1)), decimal)
+    table = _build_table(Grid(source, header, columns, range(1, len(frame) + 1)), decimal)
+    return replace(table, row_indices=np.arange(len(frame)))
 
 
 def _build_table(grid: Grid, decimal: str | None) -> Table:
