@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from scipy import stats
 
 from emorun import InputError, run_experiment
 from tests.speech.helpers import write_corpus, write_manifest
@@ -40,3 +41,19 @@ def test_a_class_without_training_frames_is_named(tmp_path, manifest):
 def test_a_speaker_with_one_frame_per_class_is_named(tmp_path, manifest):
     with pytest.raises(InputError, match=r"Speaker '00' has too few speech frames \(2\)"):
         run_manifest(tmp_path, manifest.iloc[[0, 3]].assign(onset=0, duration=0.04))
+
+
+def test_the_report_of_one_speaker_has_no_spread_and_counts_exclusions_by_kind(tmp_path, manifest):
+    run_manifest(tmp_path, manifest.iloc[:10])
+    report = read_output(tmp_path, "report.html")
+    assert "± SD" not in report
+    assert "Left out: 1 speaker;" in report
+
+
+@pytest.mark.parametrize(("speaker_count", "has_note"), [(6, True), (7, False)])
+def test_the_report_states_when_no_difference_can_be_significant(tmp_path, speaker_count, has_note):
+    manifest = pd.read_csv(write_corpus(tmp_path, speaker_count, n_files=2, seconds=0.3), dtype=str)
+    run_manifest(tmp_path, manifest)
+    smallest_p_value = 2 * stats.wilcoxon(range(1, speaker_count + 1)).pvalue  # Holm, two comparisons
+    assert (smallest_p_value >= 0.05) == has_note
+    assert ("no difference can be significant" in read_output(tmp_path, "report.html")) == has_note

@@ -75,7 +75,7 @@ def test_dataset_survives_checkpoints_and_the_archive(manifest, tmp_path):
     assert compute_digest(read_archive(tmp_path / "dataset.npz", {"speech": SpeechDataset}, 1)) == expected
 
 
-def test_select_speakers_recodes_segments_and_keeps_class_codes(manifest):
+def test_select_speakers_recodes_segments_and_keeps_the_classes_of_true_labels(manifest):
     dataset = load_dataset(manifest).select_speakers(["08"], reason="one class")
     assert describe_segments(dataset) == [("b.wav", "08", "NA")]
     assert set(dataset.frames.y) == {1}

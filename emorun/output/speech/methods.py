@@ -9,6 +9,7 @@ from emorun.features.mfcc import FRAME_SECONDS, HOP_SECONDS, N_MFCC, SPEECH_RANG
 from emorun.output.metadata import RunInfo
 from emorun.output.references import describe_software
 from emorun.output.report_blocks import format_class_counts, format_count, format_range, join_words
+from emorun.output.speech.summary import format_exclusion_counts
 from emorun.output.writer import Tables
 from emorun.readers.audio import SAMPLING_RATE
 from emorun.speech_results import SpeechResults
@@ -59,8 +60,7 @@ def _describe_data(dataset: SpeechDataset) -> list[str]:
     sentences = [f"The data {'were synthetic and ' * frames.is_synthetic}comprised {format_sample(dataset)}."]
     sentences += [] if frames.is_synthetic else frames.notes
     if frames.exclusions:
-        kinds = [exclusion.kind for exclusion in frames.exclusions]
-        counts = join_words([format_count(kinds.count(kind), kind) for kind in dict.fromkeys(kinds)])
+        counts = format_exclusion_counts(frames.exclusions)
         reasons = format_names(dict.fromkeys(exclusion.reason for exclusion in frames.exclusions), 3)
         sentences.append(f"Beforehand, {counts} had been excluded in whole or in part ({reasons}).")
     return [

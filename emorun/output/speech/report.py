@@ -17,11 +17,11 @@ from emorun.output.report_blocks import (
 )
 from emorun.output.speech.figures import draw_figures
 from emorun.output.speech.methods import build_methods, format_folds, format_frames, format_sample
+from emorun.output.speech.score_tables import list_score_tables
 from emorun.output.speech.summary import (
     SYNTHETIC_NOTICE,
     format_finding,
     list_caveats,
-    list_score_tables,
     list_verdicts,
 )
 from emorun.output.writer import Tables

@@ -1,21 +1,23 @@
 """The summary of a speech experiment: its scores, and whether instance selection helped."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from emorun.output.document import Block, Heading, Paragraph, TextTable, format_percent
-from emorun.output.table.finding import format_p_value
+from emorun.dataset import Exclusion
+from emorun.output.document import Block, Heading, Paragraph, format_percent
+from emorun.output.report_blocks import format_count, join_words, select_rows
+from emorun.output.speech.score_tables import list_score_tables
 from emorun.output.writer import Tables
-from emorun.speech_results import SpeechCandidate, SpeechResults
+from emorun.speech_results import SpeechResults
 from emorun.statistics.significance import ALPHA, SubjectScores, compute_interval
 
 SYNTHETIC_NOTICE = (
     "These are synthetic voices: the figures show the method, and say nothing about real speech."
 )
 _CONTROL_NAMES = {"none": "the unreduced model", "random": "the random control"}
-_SHOWN_COVERAGES = (0.2, 0.5, 0.8, 1.0)
 
 
 def build_summary(results: SpeechResults, tables: Tables) -> list[Block]:
@@ -24,25 +26,27 @@ def build_summary(results: SpeechResults, tables: Tables) -> list[Block]:
     return [*notice, *list_score_tables(results, tables), *map(Paragraph, sentences)]
 
 
-def list_score_tables(results: SpeechResults, tables: Tables) -> list[TextTable]:
-    builders = [_build_score_table, _build_coverage_table, _build_comparison_table, _build_published_table]
-    return [table for build in builders if (table := build(results, tables)).rows]
-
-
 def list_caveats(results: SpeechResults) -> list[str]:
-    count = len(results.dataset.frames.exclusions)
-    exclusions = [f"Left out: {count} recordings, segments or speakers; see exclusions.csv."] if count else []
-    return [*exclusions, *results.notes]
+    exclusions = results.dataset.frames.exclusions
+    if not exclusions:
+        return list(results.notes)
+    return [f"Left out: {format_exclusion_counts(exclusions)}; see exclusions.csv.", *results.notes]
+
+
+def format_exclusion_counts(exclusions: Sequence[Exclusion]) -> str:
+    """Return a phrase such as `2 files and 1 speaker`."""
+    counts = Counter(exclusion.kind for exclusion in exclusions)
+    return join_words([format_count(count, kind) for kind, count in counts.items()])
 
 
 def format_finding(results: SpeechResults, tables: Tables) -> str:
     """Return one sentence on the unreduced model, which no choice among candidates has favoured."""
     scoring, frames = results.config.scoring, results.dataset.frames
     frame, segment = (
-        _select_rows(tables["summary"], instance_selection="none", level=level).iloc[0]
+        select_rows(tables["summary"], instance_selection="none", level=level).iloc[0]
         for level in ("frame", "segment")
     )
-    speakers = _select_rows(tables["accuracy"], instance_selection="none", level="frame")
+    speakers = select_rows(tables["accuracy"], instance_selection="none", level="frame")
     chance = speakers["chance_score"].mean()
     lower, upper = compute_interval(
         SubjectScores(speakers[scoring].to_numpy(), np.ones(len(speakers))), chance
@@ -63,18 +67,32 @@ def list_verdicts(results: SpeechResults, tables: Tables) -> list[str]:
         "true_label_accuracy": "Against the true labels",
         "aurc": "At equal coverage (AURC)",
     }
-    comparisons = _select_rows(tables["comparisons"], level="frame")
+    comparisons = select_rows(tables["comparisons"], level="frame")
     sentences = []
     for method in comparisons["instance_selection"].unique():
         for metric, opening in names.items():
-            rows = _select_rows(comparisons, instance_selection=method, metric=metric)
+            rows = select_rows(comparisons, instance_selection=method, metric=metric)
             if len(rows):
                 outcomes = [
-                    _format_outcome(_select_rows(rows, control=control), name)
+                    _format_outcome(select_rows(rows, control=control), name)
                     for control, name in _CONTROL_NAMES.items()
                 ]
                 sentences.append(f"{opening}, {method} selection {', and '.join(outcomes)}.")
-    return sentences
+    return [*sentences, *_describe_test_power(comparisons, results.config.scoring)]
+
+
+def _describe_test_power(comparisons: pd.DataFrame, scoring: str) -> list[str]:
+    """Return a sentence if no outcome could be significant: Wilcoxon's p is at least 2 / 2 ** speakers."""
+    family = select_rows(comparisons, metric=scoring)
+    if family.empty:
+        return []
+    speaker_count, required_count = family["n_speakers"].iloc[0], int(np.log2(2 * len(family) / ALPHA)) + 1
+    if speaker_count >= required_count:
+        return []
+    return [
+        f"With {format_count(speaker_count, 'speaker')} no difference can be significant: Wilcoxon's test "
+        f"needs at least {required_count} for {len(family)} comparisons."
+    ]
 
 
 def _format_outcome(rows: pd.DataFrame, control_name: str) -> str:
@@ -89,136 +107,3 @@ def _format_outcome(rows: pd.DataFrame, control_name: str) -> str:
 
 def _format_rates(rows: pd.DataFrame) -> str:
     return f"rate{'s' * (len(rows) > 1)} {', '.join(f'{rate:g}' for rate in rows['reduction_rate'])}"
-
-
-def _select_rows(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    for name, value in values.items():
-        table = table[table[name] == value]
-    return table
-
-
-def _format_candidate(row: Any) -> str:
-    return SpeechCandidate(row.instance_selection, row.reduction_rate).format_name()
-
-
-def _build_score_table(results: SpeechResults, tables: Tables) -> TextTable:
-    has_true_labels = results.dataset.segment_true_labels is not None
-    levels = [
-        _select_rows(tables["summary"], level=level).itertuples() for level in ("frame", "window", "segment")
-    ]
-    rows = [
-        [
-            _format_candidate(frame),
-            f"{frame.n_train:.0f}",
-            f"{frame.n_support_vectors:.0f}",
-            f"{format_percent(frame.accuracy)} ± {format_percent(frame.accuracy_std)}",
-            *map(format_percent, (frame.balanced_accuracy, frame.f1_macro)),
-            *([format_percent(frame.true_label_accuracy)] if has_true_labels else []),
-            *map(format_percent, (window.accuracy, segment.accuracy)),
-        ]
-        for frame, window, segment in zip(*levels, strict=True)
-    ]
-    header = [
-        "selection",
-        "frames",
-        "SVs",
-        "frame ± SD",
-        "balanced",
-        "F1",
-        *["true labels"] * has_true_labels,
-        "window",
-        "segment",
-    ]
-    caption = f"Accuracy (%), mean over {len(results.dataset.frames.subject_names)} speakers"
-    return TextTable(caption, header, rows, "frames, SVs: training frames and support vectors of a fold.")
-
-
-def _build_coverage_table(results: SpeechResults, tables: Tables) -> TextTable:
-    """Compare at equal coverage, beside the highest threshold, at which coverage differs."""
-    threshold = max(results.config.thresholds)
-    keys = ["instance_selection", "reduction_rate"]
-    by_coverage = (
-        _select_rows(tables["equal_coverage"], level="frame").groupby([*keys, "coverage"])["accuracy"].mean()
-    )
-    rejected = _average_threshold(tables, threshold)
-    rows = []
-    for row in _select_rows(tables["summary"], level="frame").itertuples():
-        key = (row.instance_selection, row.reduction_rate)
-        values = [
-            *(by_coverage[*key, coverage] for coverage in _SHOWN_COVERAGES),
-            row.aurc,
-            *rejected.loc[key, ["accuracy", "coverage", "timeline_coverage"]],
-        ]
-        rows.append([_format_candidate(row), *map(format_percent, values)])
-    header = [
-        "selection",
-        *(f"top {coverage:.0%}" for coverage in _SHOWN_COVERAGES),
-        "AURC",
-        f"at {threshold:g}",
-        "coverage",
-        "timeline",
-    ]
-    footnote = (
-        "top: the most confident share of frames. AURC: the mean error over all coverages; lower is better.\n"
-        f"at {threshold:g}: frames of at least that confidence, and their share of frames and of time."
-    )
-    return TextTable("Frame accuracy (%) with rejection", header, rows, footnote)
-
-
-def _average_threshold(tables: Tables, threshold: float) -> pd.DataFrame:
-    rows = _select_rows(tables["risk_coverage"], level="frame", threshold=threshold)
-    return rows.groupby(["instance_selection", "reduction_rate"]).mean(numeric_only=True)
-
-
-def _build_comparison_table(results: SpeechResults, tables: Tables) -> TextTable:
-    comparisons = _select_rows(tables["comparisons"], level="frame")
-    metrics = [
-        results.config.scoring,
-        *["true_label_accuracy"] * (results.dataset.segment_true_labels is not None),
-    ]
-    parts = [
-        _select_rows(comparisons, metric=metric, control=control).itertuples()
-        for metric in metrics
-        for control in _CONTROL_NAMES
-    ]
-    rows = [
-        [
-            _format_candidate(cells[0]),
-            *(f"{100 * cell.score_difference:+.1f} ({format_p_value(cell.p_value_holm)})" for cell in cells),
-        ]
-        for cells in zip(*parts, strict=True)
-    ]
-    header = [
-        "selection",
-        *(
-            f"{prefix}over {control}"
-            for prefix in ["", "true labels: "][: len(metrics)]
-            for control in _CONTROL_NAMES
-        ),
-    ]
-    caption = f"Gain in frame {results.config.scoring.replace('_', ' ')} (points)"
-    return TextTable(
-        caption, header, rows, "In brackets: Wilcoxon's p over speakers, with Holm's correction."
-    )
-
-
-def _build_published_table(results: SpeechResults, tables: Tables) -> TextTable:
-    study = results.config.published
-    rows = []
-    for published in study.results if study else ():
-        candidate = SpeechCandidate(
-            "confidence" if published.reduction_rate else "none", published.reduction_rate
-        )
-        own = (
-            _average_threshold(tables, published.threshold).reindex([tuple(vars(candidate).values())]).iloc[0]
-        )
-        names = ("accuracy", "f1_macro", "coverage")
-        cells = [
-            f"{format_percent(own[name])} / {format_percent(getattr(published, name))}" for name in names
-        ]
-        rows.append([candidate.format_name(), f"{published.threshold:g}", *cells])
-    citation = study.citation if study else ""
-    footnote = f"published: as {citation} report them for their own data; coverage is approximate."
-    return TextTable(
-        "This run / published (%)", ["selection", "threshold", "accuracy", "F1", "coverage"], rows, footnote
-    )
