@@ -18,17 +18,21 @@ class Scaler:
     scales: np.ndarray
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        scaled = (X - self.means) / self.scales
+        scaled = X - self.means
+        scaled /= self.scales
         scaled[np.isnan(scaled)] = 0.0
         return scaled
 
 
 def fit_scaler(X: np.ndarray, *, count_imputed: bool = True) -> Scaler:
     """Fit the column means and SDs (ddof = 1) of the training rows `X`, whose NaN take the mean."""
-    is_observed = ~np.isnan(X)
-    counts = is_observed.sum(axis=0)
-    means = np.where(is_observed, X, 0.0).sum(axis=0) / np.maximum(counts, 1)
-    deviations = np.where(is_observed, X - means, 0.0)
+    deviations = np.array(X, np.float64, order="C")
+    missing_indices = np.flatnonzero(np.isnan(deviations))
+    counts = len(X) - np.bincount(missing_indices % X.shape[1], minlength=X.shape[1])
+    deviations.flat[missing_indices] = 0.0
+    means = np.einsum("ij->j", deviations) / np.maximum(counts, 1)
+    deviations -= means
+    deviations.flat[missing_indices] = 0.0
     degrees_of_freedom = np.maximum((len(X) if count_imputed else counts) - 1, 1)
     scales = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / degrees_of_freedom)
     scales[scales <= _CONSTANT_TOLERANCE * np.abs(means)] = np.inf

@@ -1,5 +1,7 @@
 """The `emorun` application. Commands import their libraries when they run, so `--help` is fast."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -16,6 +18,7 @@ from emorun.cli.console import RESUME_HINT, exit_on_error, print_line
 from emorun.cli.signals import Interrupt, raise_on_signals
 from emorun.engine.threads import SINGLE_THREAD_ENVIRONMENT
 
+_COLLECTION_THRESHOLD = 100_000
 _COMMAND_ORDER = (
     "reproduce",
     "init",
@@ -99,6 +102,9 @@ def create_app() -> typer.Typer:
 def main() -> None:
     # Parallelism comes from --jobs alone. BLAS reads these variables when NumPy is imported.
     os.environ.update(SINGLE_THREAD_ENVIRONMENT)
+    # Imports create many lasting objects, which the collector would scan repeatedly, and again at exit.
+    gc.set_threshold(_COLLECTION_THRESHOLD)
+    atexit.register(gc.freeze)
     try:
         with raise_on_signals(), exit_on_error():
             create_app()(prog_name="emorun")

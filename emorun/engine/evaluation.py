@@ -19,8 +19,9 @@ from emorun.tasks import Arrays, Task
 _MIN_TASK_SECONDS = 0.1
 _MAX_BATCH_SECONDS = 20.0  # splits are not batched beyond this, so that an interruption loses little
 _TARGET_TASK_COUNT = 256
-_SPLIT_OVERHEAD_SECONDS = 1e-4
-_CANDIDATE_OVERHEAD_SECONDS = 2e-5
+_SECONDS_PER_SCALED_VALUE = 2e-8
+_SPLIT_OVERHEAD_SECONDS = 3e-4
+_CANDIDATE_OVERHEAD_SECONDS = 4e-5
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,7 @@ def estimate_fit_count(candidate: Candidate, n_features: int, config: TableConfi
     method = candidate.feature_selection
     if method not in SEARCH_METHODS:
         return 1
-    max_size = min(config.max_features or n_features, n_features)
-    if method in ("sfs", "sffs"):
-        n_steps: float = min(max(5, config.min_features), max_size)
-    else:
-        n_steps = min(max(n_features / 3, n_features - max_size + 1), n_features - config.min_features)
+    n_steps = _estimate_step_count(method, n_features, config)
     n_subsets = n_steps * (n_features - (n_steps - 1) / 2) * (1.4 if method in ("sffs", "sbfs") else 1)
     return 1 + n_subsets * (config.n_inner_splits if config.selection_criterion == "inner-cv" else 1)
 
@@ -101,11 +98,19 @@ def evaluate_candidates(
     ]
 
 
+def _estimate_step_count(method: str, n_features: int, config: TableConfig) -> float:
+    max_size = min(config.max_features or n_features, n_features)
+    if method in ("sfs", "sffs"):
+        return min(max(5, 2 * n_features**0.5 - 2, config.min_features), max_size)
+    return min(max(1.2 * n_features**0.5, n_features - max_size + 1), n_features - config.min_features)
+
+
 def _estimate_candidate_seconds(
     candidate: Candidate, n_rows: int, n_features: int, config: TableConfig
 ) -> float:
-    size = len(candidate.feature_indices or range(n_features))
-    size = min(size, 3) if candidate.feature_selection in ("sfs", "sffs") else size
+    size: float = len(candidate.feature_indices or range(n_features))
+    if candidate.feature_selection in ("sfs", "sffs"):
+        size = 0.6 * _estimate_step_count(candidate.feature_selection, n_features, config)
     fit_seconds = estimate_fit_seconds(candidate.model, candidate.params, n_rows, size)
     return estimate_fit_count(candidate, n_features, config) * fit_seconds
 
@@ -127,7 +132,11 @@ def _divide_request(
         costs += _CANDIDATE_OVERHEAD_SECONDS
         parts = np.zeros(len(costs)) if model == "knn" else (costs.cumsum() - costs) // max_seconds
         for indices in np.split(np.arange(len(costs)), np.flatnonzero(np.diff(parts)) + 1):
-            seconds = costs[indices].sum() + _SPLIT_OVERHEAD_SECONDS + 5e-9 * n_rows * n_features
+            seconds = (
+                costs[indices].sum()
+                + _SPLIT_OVERHEAD_SECONDS
+                + _SECONDS_PER_SCALED_VALUE * n_rows * n_features
+            )
             step = int(np.clip(min(max_seconds, _MAX_BATCH_SECONDS) // seconds, 1, n_splits))
             for first in range(0, n_splits, step):
                 last = min(first + step, n_splits)

@@ -13,6 +13,7 @@ Params = dict[str, Any]
 
 # Bounds the temporary arrays and caches of one trainer.
 MEMORY_BUDGET_BYTES = 64_000_000
+_BLOCK_ROWS = 1000
 
 
 class FitError(Exception):
@@ -84,6 +85,15 @@ class Trainer(ABC):
 def transpose_rows(X: np.ndarray) -> np.ndarray:
     """Return the layout that kernels take: writable float64, one feature a row."""
     return np.array(X.T, np.float64, order="C")
+
+
+def predict_blocks(kernel: Callable[..., np.ndarray], X: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
+    """Apply `kernel(columns, subset, *parameters)` to blocks of rows that fit the processor's cache."""
+    subset = np.arange(X.shape[1])
+    if len(X) <= _BLOCK_ROWS:
+        return kernel(transpose_rows(X), subset, *parameters)
+    blocks = (X[start : start + _BLOCK_ROWS] for start in range(0, len(X), _BLOCK_ROWS))
+    return np.concatenate([kernel(transpose_rows(block), subset, *parameters) for block in blocks])
 
 
 def split_batches(subsets: np.ndarray, bytes_per_subset: int) -> Iterator[np.ndarray]:

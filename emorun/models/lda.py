@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emorun.models.base import Fit, Params, split_batches, transpose_rows
+from emorun.models.base import Fit, Params, predict_blocks, split_batches
 from emorun.models.gaussian import RANK_TOLERANCE, GaussianTrainer
 from emorun.models.kernels.buffers import (
     allocate_buffer,
@@ -24,7 +24,7 @@ class LdaClassifier:
     coefficients: np.ndarray  # (n_classes, n_features + 1); the last column is the intercept
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return _predict_rows(transpose_rows(X), np.arange(X.shape[1]), self.coefficients)
+        return predict_blocks(_predict_rows, X, self.coefficients)
 
 
 class LdaTrainer(GaussianTrainer):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emorun.models.base import Fit, Params, Trainer, transpose_rows
+from emorun.models.base import Fit, Params, Trainer, predict_blocks
 from emorun.models.kernels.buffers import (
     PAIR,
     allocate_buffer,
@@ -38,9 +38,8 @@ class MlpClassifier:
     log_class_weights: np.ndarray
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        subset = np.arange(X.shape[1])
-        return _predict_rows(
-            transpose_rows(X), subset, self.hidden_weights, self.output_weights, self.log_class_weights
+        return predict_blocks(
+            _predict_rows, X, self.hidden_weights, self.output_weights, self.log_class_weights
         )
 
 

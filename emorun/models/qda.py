@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emorun.models.base import Fit, Params, split_batches, transpose_rows
+from emorun.models.base import Fit, Params, predict_blocks, split_batches
 from emorun.models.gaussian import RANK_TOLERANCE, GaussianTrainer
 from emorun.models.kernels.buffers import TILE, allocate_buffer, compute_softmax, count_correct, gather_inputs
 from emorun.models.kernels.compilation import compile_helper, compile_kernel
@@ -24,9 +24,7 @@ class QdaClassifier:
     log_priors: np.ndarray  # including the log class weights
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return _predict_rows(
-            transpose_rows(X), np.arange(X.shape[1]), self.whitenings, self.means, self.log_priors
-        )
+        return predict_blocks(_predict_rows, X, self.whitenings, self.means, self.log_priors)
 
 
 class QdaTrainer(GaussianTrainer):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emorun.models.base import Fit, Params, Trainer, split_batches, transpose_rows
+from emorun.models.base import Fit, Params, Trainer, predict_blocks, split_batches
 from emorun.models.kernels.buffers import allocate_buffer, copy_matrix, count_correct, gather_inputs
 from emorun.models.kernels.compilation import compile_helper, compile_kernel
 from emorun.models.kernels.functions import LOG2_E, exp2_float64
@@ -28,7 +28,7 @@ class RbfnClassifier:
 
     def compute_outputs(self, X: np.ndarray) -> np.ndarray:
         """Return the linear outputs (n_rows, n_classes), which can leave [0, 1]."""
-        return _predict_rows(transpose_rows(X), np.arange(X.shape[1]), self.centers, self.output_weights)
+        return predict_blocks(_predict_rows, X, self.centers, self.output_weights)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return _normalize_outputs(self.compute_outputs(X))

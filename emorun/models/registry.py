@@ -39,11 +39,11 @@ def estimate_fit_seconds(model: str, params: Params, n_rows: int, n_features: fl
     """Return the rough CPU time of one fit, which sizes tasks and weights the progress."""
     nodes = params.get("nodes", 1)
     nanoseconds = {
-        "lda": 2_000 + n_features * (n_rows + n_features**2 / 10),
-        "qda": 4_000 + n_features**2 * (n_rows + n_features) / 4,
-        "knn": n_rows**2 * (0.5 + n_features / 30),
-        "mlp": n_rows * (40 + nodes * (20 + n_features)),
-        "rbfn": n_rows * nodes * (12 + n_features + nodes / 4),
+        "lda": 4_000 + 10 * n_rows + n_features * (n_rows + n_features**2 / 10),
+        "qda": 8_000 + 20 * n_rows + n_features**2 * (n_rows + n_features) / 4,
+        "knn": n_rows * (100 + min(n_rows, 200 * 2 ** min(n_features, 20)) * (0.5 + n_features / 20)),
+        "mlp": n_rows * (60 + nodes * (30 + n_features)),
+        "rbfn": n_rows * nodes * (18 + 1.5 * n_features + nodes / 4),
         "random-forest": 60e6 + 20_000 * n_rows * n_features**0.5,
         "svm": 1e6 + n_rows**2 * (20 + n_features),
     }.get(model, 3e6 + 100 * n_rows * n_features)

@@ -1,6 +1,7 @@
 """Instance selection (Meudt and Schwenker, 2012): which training frames to keep."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,13 @@ class FrameRanking:
     @property
     def confidence(self) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(self.log_odds / 2)
+
+    @cached_property
+    def eligible_order(self) -> np.ndarray:
+        """The correct frames, and all frames of a class without any, by falling log-odds."""
+        is_eligible = self.is_correct | np.isin(self.y, self.list_unmatched_classes())
+        order = np.lexsort((-self.margins, -self.log_odds))
+        return order[is_eligible[order]]
 
     def list_unmatched_classes(self) -> np.ndarray:
         """Return the classes without a correctly classified frame."""
@@ -45,17 +53,13 @@ def select_instances(
     the number for all; one without any offers all its frames.
     """
     y = ranking.y
-    classes = np.unique(y)
-    is_eligible = ranking.is_correct | np.isin(y, ranking.list_unmatched_classes())
+    eligible_counts = np.bincount(y[ranking.eligible_order])
+    classes = np.flatnonzero(eligible_counts)
     requested_count = max(1, round((1 - reduction_rate) * len(y) / len(classes)))
-    count = min(requested_count, np.bincount(y[is_eligible])[classes].min())
-    if method == "random":
-        order = np.random.default_rng(seed).permutation(len(y))
-    else:
-        keys = [ranking.margins, ranking.log_odds]
-        if method == "segment-confidence":
-            codes = np.unique(groups, return_inverse=True)[1]
-            keys.append((np.bincount(codes, ranking.log_odds) / np.bincount(codes))[codes])
-        order = np.lexsort(np.negative(keys))
-        order = order[is_eligible[order]]
+    count = min(requested_count, eligible_counts[classes].min())
+    order = np.random.default_rng(seed).permutation(len(y)) if method == "random" else ranking.eligible_order
+    if method == "segment-confidence":
+        codes = np.unique(groups, return_inverse=True)[1]
+        means = np.bincount(codes, ranking.log_odds) / np.bincount(codes)
+        order = order[np.argsort(-means[codes[order]], kind="stable")]
     return np.sort(np.concatenate([order[y[order] == label][:count] for label in classes]))

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emorun.config.table import DEFAULT_NODES, SEARCH_METHODS, TableConfig
+from emorun.config.table import DEFAULT_NODES, TableConfig
 from emorun.dataset import Dataset
-from emorun.engine.evaluation import Request, estimate_fit_count, estimate_seconds
+from emorun.engine.evaluation import Request, estimate_seconds
 from emorun.results import Candidate
 from emorun.splits import INNER_STIMULUS_FOLDS, MAX_STIMULUS_FOLDS, Split
 
 REPORT_SECONDS = 2.5  # imports, statistics and figures
 _SECONDS_PER_PREDICTION_ROW = 4e-6
-# Corrections to the engine's model, which covers the kernels alone and assumes short searches.
-_KERNEL_FACTOR = 1.5
-_SECONDS_PER_SCALED_VALUE = 40e-9
-_SECONDS_PER_FITTED_ROW = 12e-9
-_FEATURES_PER_SEARCH_FACTOR = 40
 
 
 def estimate_output_seconds(config: TableConfig, n_rows: int) -> float:
@@ -41,19 +36,11 @@ def estimate_config_seconds(config: TableConfig, dataset: Dataset) -> float:
         )
         for method in [*config.feature_selection, *config.feature_subsets]
     ]
-    n_fits = sum(estimate_fit_count(candidate, n_features, config) for candidate in candidates)
-    row_seconds = (
-        _SECONDS_PER_SCALED_VALUE * n_features * len(config.models) + _SECONDS_PER_FITTED_ROW * n_fits
-    )
-    factor = _KERNEL_FACTOR
-    if set(config.feature_selection) & set(SEARCH_METHODS):
-        factor = max(factor, min(1 + n_features / _FEATURES_PER_SEARCH_FACTOR, 3))
     seconds = estimate_output_seconds(config, n_rows)
     no_rows = np.arange(0)
     for n_folds, fraction in _count_folds(config, dataset, has_competition=len(candidates) > 1):
         split = Split(np.arange(math.ceil(fraction * n_rows)), no_rows, no_rows)
-        kernel_seconds = estimate_seconds([Request("", [split], candidates)], n_features, config)
-        seconds += n_folds * (factor * kernel_seconds + row_seconds * split.n_train)
+        seconds += n_folds * estimate_seconds([Request("", [split], candidates)], n_features, config)
     return seconds
 
 

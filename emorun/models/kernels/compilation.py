@@ -1,6 +1,8 @@
 """Compilation of the numba kernels, and their cache on disk."""
 
+import atexit
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,7 +31,10 @@ def get_cache_directory() -> Path:
     directory = root / f"kernels-{numba.__version__}-{compute_source_digest('models/kernels')}"
     with suppress(OSError):
         directory.mkdir(parents=True, exist_ok=True)
-    return directory if os.access(directory, os.W_OK) else Path(tempfile.mkdtemp(prefix="emorun-kernels-"))
+    if not os.access(directory, os.W_OK):
+        directory = Path(tempfile.mkdtemp(prefix="emorun-kernels-"))
+        atexit.register(shutil.rmtree, directory, ignore_errors=True)
+    return directory
 
 
 def compile_kernel(function: Callable[..., Any]) -> Any:
