@@ -177,3 +177,8 @@ def test_no_filter_is_suggested_for_a_label_code(tmp_path):
     text = (tmp_path / "data.yaml").read_text()
     assert "room has the levels" in text
     assert "code has the levels" not in text
+
+
+def test_config_is_refused_as_data(tmp_path):
+    with pytest.raises(InputError, match="is a config, not data"):
+        invoke_cli("init", tmp_path / "study.yaml", "-o", tmp_path / "other.yaml")

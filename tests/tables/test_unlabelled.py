@@ -47,7 +47,12 @@ def test_one_row_of_features_suffices(tmp_path):
         (make_frame()[["HR"]], make_config(preprocessing={"standardization": "subject"}), None, "'subject'"),
         (make_frame(), make_config(), True, "no column 'interval'"),
         (make_interval_frame(), make_config(), False, "trained on a table without them"),
-        (make_interval_frame()[::-1], make_config(), True, "does not follow the baseline"),
+        (
+            make_interval_frame()[::-1].drop(columns="emotion"),
+            make_config(),
+            True,
+            "does not follow the baseline",
+        ),
         (make_frame(), AGGREGATED, None, "no column 'trial'"),
         (make_frame().assign(trial=1), AGGREGATED, None, "differ in 'emotion'"),
         (

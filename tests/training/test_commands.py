@@ -85,3 +85,8 @@ def test_documented_commands_run():
     for command in commands:
         invoke_cli(command)
         assert Path(re.search(r"--output (\S+)", command)[1]).is_file()
+
+
+def test_workbook_suffix_is_refused_for_predictions():
+    with pytest.raises(InputError, match="written as CSV"):
+        invoke_cli("predict m new.csv -o y.xlsx")

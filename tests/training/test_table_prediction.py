@@ -155,3 +155,11 @@ def test_all_missing_features_are_named(model):
 def test_single_override_may_be_a_string(model):
     predictions = model.predict(NEW.rename(columns={"subject": "id"}), overrides="data.subject_column=id")
     assert_frame_equal(predictions, model.predict(NEW))
+
+
+def test_labelled_intervals_are_predicted_in_any_row_order():
+    frame = make_intervals()
+    model = train_quickly(frame)
+    expected = model.predict(frame.drop(columns="emotion"))
+    predictions = model.predict(frame.sort_values("interval", kind="stable"))
+    assert_frame_equal(predictions.drop(columns="row_number"), expected.drop(columns="row_number"))

@@ -7,7 +7,7 @@ import typer
 
 from emorun.cli import options
 from emorun.cli.console import print_line
-from emorun.errors import format_names
+from emorun.errors import InputError, format_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +70,8 @@ def predict_data(
     from emorun.output.csv_files import write_csv
     from emorun.output.model_file import check_output_file, read_model
 
+    if output.suffix.lower() in (".xlsx", ".xls", ".sav"):
+        raise InputError(f"--output {output}: predictions are written as CSV. Use the suffix .csv.")
     check_output_file(output, overwrite, [model_path, data])
     model = TrainedModel(*read_model(model_path, trusted or ()))
     for line in model.describe_model():

@@ -46,9 +46,11 @@ def select_feature_columns(
     return features, exclusions
 
 
-def read_features(table: Table, names: Sequence[str], na_values: Sequence[str]) -> np.ndarray:
-    """Return the (n_rows, n_features) values of the columns `names`."""
-    remedy = "Correct it, list it in data.na_values, or list the column in data.ignore_columns."
+def read_features(
+    table: Table, names: Sequence[str], na_values: Sequence[str], remedy: str = ""
+) -> np.ndarray:
+    """Return the (n_rows, n_features) values of the columns `names`. `remedy` is for a cell of text."""
+    remedy = remedy or "Correct it, list it in data.na_values, or list the column in data.ignore_columns."
     X = np.array([table.get_numbers(name, na_values, remedy) for name in names]).T.copy()
     for row, column in np.argwhere(np.abs(X) > MAX_MAGNITUDE)[:1]:
         raise InputError(

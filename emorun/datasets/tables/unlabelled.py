@@ -49,7 +49,7 @@ def build_unlabelled_dataset(
     if len(missing_names) > 1:
         remedy += f" Also missing: {format_names(missing_names[1:])}."
     columns = [table.require_column(name, remedy) for name in feature_names]
-    X = read_features(table, columns, config.data.na_values)
+    X = read_features(table, columns, config.data.na_values, "Correct it, or list it in data.na_values.")
     dataset = replace(
         read_design(source, roles),
         X=X,
@@ -108,12 +108,17 @@ def _find_trials(dataset: Dataset, source: LongTable, roles: Roles, aggregation:
 
 
 def _split_at_baselines(groups: np.ndarray, table: Table, roles: Roles) -> np.ndarray:
-    """Start a trial at each baseline row, in the groups that have several."""
+    """Start a trial at each baseline row, in the groups that have several.
+
+    If the row order does not delimit the trials, a complete label column does, as in training.
+    """
     baselines = pd.Series(find_baseline_rows(table, roles)).groupby(groups)
     positions = baselines.cumsum().where(baselines.transform("sum") > 1, 1).to_numpy(np.int64)
     trials = combine_codes(groups, positions)
     is_repeated = pd.Series(combine_codes(trials, read_ids(table, roles, "interval")[0])).duplicated()
     for index in np.flatnonzero((positions == 0) | is_repeated)[:1]:
+        if roles.label and all(table.get_text(roles.label)):
+            return combine_codes(groups, table.get_categories(roles.label)[0])
         raise InputError(
             f"{table.locate_row(index)}: this interval does not follow the baseline of its trial. Without "
             "labels, each baseline row starts a trial: order the rows by trial, with the baseline first."

@@ -57,7 +57,8 @@ def reshape_wide(table: Table, settings: DataSettings, wide_format: str) -> tupl
         name for name in repeated if fold_text(name) in map(fold_text, header[len(repeated) :])
     ]:
         raise InputError(
-            f"{table.source}: column {duplicates[0]!r} is also made by data.wide_format. Rename or remove it."
+            f"{table.source}: column {duplicates[0]!r} is also made by data.wide_format. Rename or remove "
+            "it; for a table in long format, use --set data.wide_format=null."
         )
     check_shape(table.source, table.n_rows * len(layout), len(header))
 

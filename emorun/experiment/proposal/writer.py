@@ -8,7 +8,7 @@ from typing import Any
 
 from emorun import limits
 from emorun.config.base import SYNTHETIC_PATH
-from emorun.config.loader import build_config
+from emorun.config.loader import CONFIG_SUFFIXES, build_config
 from emorun.config.parser import parse_yaml
 from emorun.config.table import TableConfig
 from emorun.datasets.tables.source import read_source
@@ -38,6 +38,8 @@ def propose_config(
     overrides: Sequence[str] = (),
 ) -> Proposal:
     """Return a config for `config_path` that has passed every check. `data_settings` are `data` keys."""
+    if data_path.suffix.lower() in CONFIG_SUFFIXES:
+        raise InputError(f"{data_path}: is a config, not data. Pass the data, and the config as --output.")
     source = f"the config for {data_path.name}"
     data = {"path": data_path, **(data_settings or {})}
     table = None
