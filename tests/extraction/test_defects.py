@@ -25,7 +25,7 @@ SIGNALS = {
 
 def measure_with_defect(signal_type, seconds, value):
     """Measure 30 to 60 s, with `seconds` of `value` from 40 s."""
-    values = np.where((TIMES >= 40) & (TIMES < 40 + seconds), value, SIGNALS[signal_type])
+    values = np.where((TIMES >= 40) & (40 + seconds > TIMES), value, SIGNALS[signal_type])
     return np.concatenate(list(measure_signals([(30, 60)], **{signal_type: (values, RATE)})[0].values()))
 
 

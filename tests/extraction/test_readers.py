@@ -51,6 +51,34 @@ def test_a_row_of_units_is_read_and_scales_the_time(tmp_path):
     assert_eda(read_eda(tmp_path / "a.txt"), "uS")
 
 
+def test_a_dash_in_the_row_of_units_keeps_the_unit_of_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text(f"time,ECG,EDA (nS)\ns,-,-\n{FRAME.to_csv(index=False, header=False)}")
+    assert_eda(read_eda(tmp_path / "a.csv"), "nS")
+
+
+@pytest.mark.parametrize("step", [0.01, 1, 10, 10_000])
+def test_the_configured_rate_determines_the_time_unit(tmp_path, step):
+    FRAME.assign(time=step * np.arange(200)).to_csv(tmp_path / "a.csv", index=False)
+    assert_eda(read_eda(tmp_path / "a.csv", sampling_rate=100))
+
+
+def test_a_rate_that_contradicts_the_time_column_is_refused(tmp_path):
+    FRAME.to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match=r"contradicts recordings.sampling_rate \(50 Hz\)"):
+        read_eda(tmp_path / "a.csv", sampling_rate=50)
+
+
+def test_a_column_of_clock_times_is_ignored(tmp_path):
+    FRAME.assign(time="10:15:00").to_csv(tmp_path / "a.csv", index=False)
+    assert_eda(read_eda(tmp_path / "a.csv", sampling_rate=100))
+
+
+def test_an_empty_line_in_a_single_column_is_a_missing_sample(tmp_path):
+    (tmp_path / "a.csv").write_text("EDA\n4.1\n4.2\n\n4.4\n4.5\n4.6\n")
+    values = read_eda(tmp_path / "a.csv", sampling_rate=4).values
+    np.testing.assert_array_equal(values, [4.1, 4.2, np.nan, 4.4, 4.5, 4.6])
+
+
 def test_a_lone_column_takes_the_configured_rate_and_unit(tmp_path):
     FRAME[["EDA"]].to_csv(tmp_path / "a.csv", index=False)
     assert_eda(read_eda(tmp_path / "a.csv", sampling_rate=100, units={"eda": "nS"}), "nS")
@@ -62,6 +90,11 @@ def test_a_lone_column_takes_the_configured_rate_and_unit(tmp_path):
         (FRAME.drop(columns="EDA"), "no channel 'eda'.*Available: time, ECG"),
         (FRAME.drop(columns="time"), "sampling rate is unknown"),
         (FRAME.assign(time=FRAME["time"] * 1000), "unknown unit"),
+        (
+            FRAME.assign(time=FRAME["time"].astype(object).mask(FRAME.index == 9, "x")),
+            "row 11, channel 'time'",
+        ),
+        (FRAME.assign(time=FRAME["time"].mask(FRAME.index == 9, np.inf)), "row 11: the time is infinite"),
         (FRAME.drop(range(50, 90)), "row 52: the time column jumps"),
         (
             FRAME.assign(EDA=FRAME["EDA"].astype(object).mask(FRAME.index == 150, "off")),
@@ -151,3 +184,14 @@ def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "bioread", None)
     with pytest.raises(InputError, match=r'pip install "emorun\[physio\]"'):
         read_eda(tmp_path / "a.acq")
+
+
+@pytest.mark.parametrize("missing_text", ["", "NaN"])
+@pytest.mark.parametrize("columns", [["time", "ECG", "EDA"], ["ECG", "EDA"], ["EDA"]])
+def test_leading_missing_samples_keep_their_times(tmp_path, columns, missing_text):
+    frame = FRAME.copy()
+    frame.loc[:4, ["ECG", "EDA"]] = np.nan
+    frame[columns].to_csv(tmp_path / "a.csv", index=False, na_rep=missing_text)
+    signal = read_eda(tmp_path / "a.csv", sampling_rate=100)
+    np.testing.assert_array_equal(signal.values, frame["EDA"])
+    assert (signal.start_time, signal.unit) == (0, "")

@@ -10,8 +10,9 @@ import numpy as np
 from emorun import limits
 from emorun.config.recordings import RecordingSettings
 from emorun.errors import InputError
+from emorun.readers.recordings.bids import list_bids_sidecars, read_bids
 from emorun.readers.recordings.binary import read_acq, read_edf, read_wfdb
-from emorun.readers.recordings.delimited import list_bids_sidecars, read_bids, read_text_signals
+from emorun.readers.recordings.delimited import read_text_signals
 from emorun.readers.recordings.empatica import read_empatica
 from emorun.readers.recordings.signal import Signal
 
