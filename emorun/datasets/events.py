@@ -33,9 +33,8 @@ class RecordingEvents:
 
 @dataclass(frozen=True)
 class Events:
-    trials: (
-        pd.DataFrame
-    )  # subject, stimulus_set and emotion; and `trial`, where those do not tell trials apart
+    # subject, stimulus_set and emotion; and `trial`, where those do not tell trials apart
+    trials: pd.DataFrame
     recordings: list[RecordingEvents]
     has_baselines: bool
 
@@ -50,33 +49,18 @@ def load_events(settings: RecordingSettings) -> Events:
     trials = pd.DataFrame({name: _read_ids(table, name) for name in ("subject", "stimulus_set", "emotion")})
     if trials.duplicated().any():
         trials["trial"] = trials.groupby(list(trials.columns)).cumcount() + 1
-    starts, durations = _read_spans(table, "onset", "duration")
-    _check_rows(table, np.isnan(starts), "onset and duration are empty. Enter them, or remove the row.")
-    edges = starts[:, None] + durations[:, None] * np.linspace(0, 1, settings.n_intervals + 1)
-    baselines = np.full((table.n_rows, 1, 2), np.nan)
-    if table.find_column("baseline_onset") or table.find_column("baseline_duration"):
-        baseline_starts, baseline_durations = _read_spans(table, "baseline_onset", "baseline_duration")
-        baselines[:, 0] = np.column_stack([baseline_starts, baseline_starts + baseline_durations])
-    windows = np.concatenate([baselines, np.stack([edges[:, :-1], edges[:, 1:]], axis=2)], axis=1)
-
+    windows = _read_windows(table, settings.n_intervals)
     names = table.get_text("file")
-    paths = {
-        name: name and find_recording(settings.path.parent / name.replace("\\", "/")) for name in set(names)
-    }
-    errors = [
-        f"{table.locate_row(index)}: recording {name!r} not found."
-        for index, name in enumerate(names)
-        if not paths[name]
-    ]
-    _raise_row_errors(errors, "Correct the path, which is relative to the event table.")
-    resolved = pd.Series([str(Path(str(paths[name])).resolve()) for name in names])
-    is_repeated = (
-        pd.DataFrame({"path": resolved, "onset": starts, "duration": durations}).duplicated().to_numpy()
-    )
+    paths = _resolve_recording_paths(table, settings.path.parent)
+    spans = pd.DataFrame({"path": paths, "start": windows[:, 1, 0], "end": windows[:, -1, 1]})
     _check_rows(
-        table, is_repeated, "repeats the file, onset and duration of an earlier row. Remove one of them."
+        table,
+        spans.duplicated().to_numpy(),
+        "repeats the file, onset and duration of an earlier row. Remove one of them.",
     )
     probes = _read_probe_times(table)
+    if "startle" in settings.channels:
+        _check_probe_times(table, probes, windows)
     recordings = [
         RecordingEvents(
             names[rows[0]],
@@ -86,9 +70,9 @@ def load_events(settings: RecordingSettings) -> Events:
             windows[rows],
             np.unique([time for row in rows for time in probes[row]]),
         )
-        for path, rows in resolved.groupby(resolved, sort=False).indices.items()
+        for path, rows in paths.groupby(paths, sort=False).indices.items()
     ]
-    return Events(trials, recordings, not np.isnan(baselines).all())
+    return Events(trials, recordings, not np.isnan(windows[:, 0]).all())
 
 
 def read_event_signals(recording: RecordingEvents, settings: RecordingSettings) -> dict[str, Signal]:
@@ -129,6 +113,31 @@ def _read_ids(table: Table, name: str) -> np.ndarray:
     return ids
 
 
+def _resolve_recording_paths(table: Table, directory: Path) -> pd.Series:
+    """Return the absolute path of each row's recording, as text."""
+    names = table.get_text("file")
+    paths = {name: name and find_recording(directory / name.replace("\\", "/")) for name in set(names)}
+    errors = [
+        f"{table.locate_row(index)}: recording {name!r} not found."
+        for index, name in enumerate(names)
+        if not paths[name]
+    ]
+    _raise_row_errors(errors, "Correct the path, which is relative to the event table.")
+    return pd.Series([str(Path(str(paths[name])).resolve()) for name in names])
+
+
+def _read_windows(table: Table, n_intervals: int) -> np.ndarray:
+    """Return the windows of every row, laid out like RecordingEvents.windows."""
+    starts, durations = _read_spans(table, "onset", "duration")
+    _check_rows(table, np.isnan(starts), "onset and duration are empty. Enter them, or remove the row.")
+    edges = starts[:, None] + durations[:, None] * np.linspace(0, 1, n_intervals + 1)
+    baselines = np.full((table.n_rows, 1, 2), np.nan)
+    if table.find_column("baseline_onset") or table.find_column("baseline_duration"):
+        baseline_starts, baseline_durations = _read_spans(table, "baseline_onset", "baseline_duration")
+        baselines[:, 0] = np.column_stack([baseline_starts, baseline_starts + baseline_durations])
+    return np.concatenate([baselines, np.stack([edges[:, :-1], edges[:, 1:]], axis=2)], axis=1)
+
+
 def _read_spans(table: Table, onset_name: str, duration_name: str) -> tuple[np.ndarray, np.ndarray]:
     starts, durations = (
         table.get_numbers(name, remedy="Give it in seconds.") for name in (onset_name, duration_name)
@@ -140,6 +149,19 @@ def _read_spans(table: Table, onset_name: str, duration_name: str) -> tuple[np.n
     )
     _check_rows(table, durations <= 0, f"{duration_name} must be above 0 s. Correct it.")
     return starts, durations
+
+
+def _check_probe_times(table: Table, probes: list[list[float]], windows: np.ndarray) -> None:
+    """Reject a probe outside its row's windows, such as one that is relative to the trial's onset."""
+    starts, ends = np.nanmin(windows, axis=(1, 2)), np.nanmax(windows, axis=(1, 2))
+    errors = [
+        f"{table.locate_row(index)}: the probe at {time:g} s lies outside the trial and its baseline "
+        f"({start:g} to {end:g} s)."
+        for index, (times, start, end) in enumerate(zip(probes, starts, ends, strict=True))
+        for time in times
+        if not start - _TOLERANCE_SECONDS <= time <= end + _TOLERANCE_SECONDS
+    ]
+    _raise_row_errors(errors, "Give probe_times on the same clock as onset, separated by spaces.")
 
 
 def _read_probe_times(table: Table) -> list[list[float]]:

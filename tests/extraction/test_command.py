@@ -47,7 +47,8 @@ def test_extract_and_run_lead_from_signals_to_a_result(tmp_path):
     )
     events.sample(frac=1, random_state=0).to_csv(tmp_path / "events.csv", index=False)
     (tmp_path / "lab.yaml").write_text("recordings:\n  path: events.csv\n  channels: {ecg: ECG, eda: EDA}\n")
-    run_cli("extract", "lab.yaml", "-o", "features", cwd=tmp_path)
+    stdout = run_cli("extract", "lab.yaml", "-o", "features", cwd=tmp_path).stdout
+    assert "RSA is missing in every window; the most frequent problem: shorter than 30 s." in stdout
     directory = tmp_path / "features"
 
     intervals = pd.read_csv(directory / "intervals.csv", dtype={"subject": str})
@@ -106,6 +107,13 @@ def test_an_invalid_event_names_its_row(tmp_path, changes, message):
             tmp_path, [make_event("a.csv", 10, 30), make_event("a.csv", 50, 30) | changes], CHANNELS
         )
     assert not (tmp_path / "output").exists()
+
+
+def test_probe_times_relative_to_the_onset_are_refused(tmp_path):
+    write_recording(tmp_path / "a.csv")
+    events = [make_event("a.csv", onset, 30, probe_times="12 20") for onset in (10, 50)]
+    with pytest.raises(InputError, match=r"row 3: the probe at 12 s lies outside .* \(50 to 80 s\)"):
+        extract_events(tmp_path, events, {"startle": "ECG"})
 
 
 def test_speech_functionals_lead_to_a_result(tmp_path):

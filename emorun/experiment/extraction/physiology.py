@@ -1,6 +1,7 @@
 """`emorun extract` for physiological recordings: one task for each recording."""
 
 import json
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -27,6 +28,20 @@ from emorun.readers.recordings.formats import list_recording_files
 from emorun.tasks import Arrays, Task
 
 _FILE_NAMES = ("intervals.csv", "trials.csv", "quality.csv", QUALITY_PAGE)
+
+# A recording's name, a signal type, and an assumption that was made about that signal.
+_Note = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class _Windows:
+    """One row for each baseline and interval, ordered by trial."""
+
+    ids: pd.DataFrame
+    files: np.ndarray
+    trial_indices: np.ndarray
+    values: pd.DataFrame  # one column for each measure
+    problems: pd.DataFrame  # the reason for each missing value, or ""
 
 
 def plan_physiology_extraction(settings: RecordingSettings) -> ExtractionPlan:
@@ -65,19 +80,38 @@ def measure_events(recording: RecordingEvents, settings: RecordingSettings, inde
 
 
 def _extract_features(settings: RecordingSettings, events: Events, engine: Engine) -> Extraction:
-    sizes = [
-        sum(path.stat().st_size for path in list_recording_files(item.path)) for item in events.recordings
-    ]
     tasks = [
-        Task(measure_events, (recording, settings, index), 0.2 + 5e-8 * size)
-        for index, (recording, size) in enumerate(zip(events.recordings, sizes, strict=True))
+        Task(measure_events, (recording, settings, index), _estimate_task_seconds(recording))
+        for index, recording in enumerate(events.recordings)
     ]
     outputs = engine.run_tasks("Extracting", tasks)
-    pages = [json.loads(output["page"].tobytes()) for output in outputs]
-    sources = map_measures(settings.channels)
+    pages = {
+        recording.name: json.loads(output["page"].tobytes())
+        for recording, output in zip(events.recordings, outputs, strict=True)
+    }
+    notes = [(name, channel, note) for name, page in pages.items() for channel, note in page["notes"]]
+    figures = {name: [Figure(**figure) for figure in page["figures"]] for name, page in pages.items()}
 
-    # One row for each window, ordered by trial.
-    labels = [BASELINE, *map(str, range(1, settings.n_intervals + 1))]
+    sources = map_measures(settings.channels)
+    windows = _collect_windows(events, outputs, list(sources), settings.n_intervals)
+    scores = _reduce_trials(events, windows, settings.n_intervals)
+    quality = _build_quality_table(windows, sources, notes)
+    tables = {
+        "intervals.csv": windows.ids.join(windows.values),
+        "trials.csv": events.trials.join(scores),
+        "quality.csv": quality,
+    }
+    summary = _summarize_extraction(events, windows, notes)
+    run_settings = _build_run_settings(events, scores.dropna(axis=1, how="all").columns.tolist())
+    return Extraction(tables, run_settings, summary, build_quality_report(dict(figures), quality, summary[0]))
+
+
+def _estimate_task_seconds(recording: RecordingEvents) -> float:
+    return 0.2 + 5e-8 * sum(path.stat().st_size for path in list_recording_files(recording.path))
+
+
+def _collect_windows(events: Events, outputs: list[Arrays], names: list[str], n_intervals: int) -> _Windows:
+    labels = [BASELINE, *map(str, range(1, n_intervals + 1))]
     trial_indices = np.concatenate([item.trial_indices for item in events.recordings]).repeat(len(labels))
     ids = events.trials.iloc[trial_indices].assign(interval=labels * len(events.trials))
     files = np.repeat(
@@ -86,56 +120,55 @@ def _extract_features(settings: RecordingSettings, events: Events, engine: Engin
     rows = np.argsort(trial_indices, kind="stable")
     rows = rows[events.has_baselines | (ids["interval"].to_numpy()[rows] != BASELINE)]
     values, problems = (
-        np.concatenate([output[name] for output in outputs])[rows] for name in ("values", "problems")
+        pd.DataFrame(np.concatenate([output[key] for output in outputs])[rows], columns=names)
+        for key in ("values", "problems")
     )
-    ids, files, trial_indices = ids.iloc[rows].reset_index(drop=True), files[rows], trial_indices[rows]
+    return _Windows(ids.iloc[rows].reset_index(drop=True), files[rows], trial_indices[rows], values, problems)
 
-    problem_rows, columns = np.nonzero(problems != "")
-    names, channels = np.array(list(sources)), np.array(list(sources.values()))
-    missing = ids.iloc[problem_rows].assign(
-        file=files[problem_rows],
-        channel=channels[columns],
-        feature=names[columns],
-        problem=problems[problem_rows, columns],
+
+def _build_quality_table(windows: _Windows, sources: dict[str, str], notes: list[_Note]) -> pd.DataFrame:
+    """Return one row for each missing value, then one for each note."""
+    problems = windows.problems.to_numpy()
+    rows, columns = np.nonzero(problems != "")
+    missing = windows.ids.iloc[rows].assign(
+        file=windows.files[rows],
+        channel=np.array(list(sources.values()))[columns],
+        feature=np.array(list(sources))[columns],
+        problem=problems[rows, columns],
     )
-    notes = [
-        {"file": item.name, "channel": channel, "problem": note}
-        for item, page in zip(events.recordings, pages, strict=True)
-        for channel, note in page["notes"]
+    quality = pd.concat([missing.astype(object), pd.DataFrame(notes, columns=["file", "channel", "problem"])])
+    return quality.fillna("")[["file", *windows.ids.columns, "channel", "feature", "problem"]]
+
+
+def _summarize_extraction(events: Events, windows: _Windows, notes: list[_Note]) -> list[str]:
+    """Return the counts, the main problem of each measure that has no value, and the distinct notes."""
+    is_missing = windows.values.isna()
+    trials, recordings = (
+        f"{len(items):,} {noun}{'s' * (len(items) != 1)}"
+        for items, noun in ((events.trials, "trial"), (events.recordings, "recording"))
+    )
+    return [
+        f"Extracted {', '.join(windows.values.columns)} for {trials} in {recordings}; "
+        f"{is_missing.to_numpy().sum():,} of {is_missing.size:,} values are missing.",
+        *(
+            f"{name} is missing in every window; the most frequent problem: {problems.mode()[0]}."
+            for name, problems in windows.problems.loc[:, is_missing.all()].items()
+        ),
+        *dict.fromkeys(f"{channel}: {note}." for _, channel, note in notes),
     ]
-    quality = pd.concat([missing.astype(object), pd.DataFrame(notes)]).fillna("")[
-        ["file", *ids.columns, "channel", "feature", "problem"]
-    ]
-    scores = _reduce_trials(
-        events, values, trial_indices, (ids["interval"] == BASELINE).to_numpy(), settings.n_intervals
-    )
-    tables = {
-        "intervals.csv": ids.join(pd.DataFrame(values, columns=names)),
-        "trials.csv": events.trials.join(pd.DataFrame(scores, columns=names)),
-        "quality.csv": quality,
-    }
-    finding = (
-        f"Extracted {', '.join(names)} for {len(events.trials):,} trials in {len(tasks):,} recordings; "
-        f"{len(missing):,} of {values.size:,} values are missing."
-    )
-    summary = [finding, *dict.fromkeys(f"{note['channel']}: {note['problem']}." for note in notes)]
-    figures = {
-        item.name: [Figure(**figure) for figure in page["figures"]]
-        for item, page in zip(events.recordings, pages, strict=True)
-    }
-    run_settings = _build_run_settings(events, names[~np.isnan(scores).all(axis=0)].tolist())
-    return Extraction(tables, run_settings, summary, build_quality_report(dict(figures), quality, finding))
 
 
-def _reduce_trials(
-    events: Events, values: np.ndarray, trials: np.ndarray, is_baseline: np.ndarray, n_intervals: int
-) -> np.ndarray:
+def _reduce_trials(events: Events, windows: _Windows, n_intervals: int) -> pd.DataFrame:
     """Return each trial's `max-abs` reactivity, as a run would; without baselines, its mean."""
-    if not events.has_baselines:
-        return reactivity.average_groups(values, trials)
-    subjects = pd.factorize(events.trials["subject"])[0][trials] if n_intervals > 1 else None
-    changes = reactivity.compute_changes(values, is_baseline, trials, subjects)
-    return reactivity.compute_reactivity(changes, trials, ["max-abs"] * values.shape[1])
+    values, trials = windows.values.to_numpy(), windows.trial_indices
+    if events.has_baselines:
+        is_baseline = (windows.ids["interval"] == BASELINE).to_numpy()
+        subjects = pd.factorize(events.trials["subject"])[0][trials] if n_intervals > 1 else None
+        changes = reactivity.compute_changes(values, is_baseline, trials, subjects)
+        scores = reactivity.compute_reactivity(changes, trials, ["max-abs"] * values.shape[1])
+    else:
+        scores = reactivity.average_groups(values, trials)
+    return pd.DataFrame(scores, columns=windows.values.columns)
 
 
 def _build_run_settings(events: Events, feature_names: list[str]) -> dict[str, object]:
