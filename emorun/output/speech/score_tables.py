@@ -111,7 +111,7 @@ def _build_comparison_table(results: SpeechResults, tables: Tables) -> TextTable
     rows = [
         [
             _format_candidate(cells[0]),
-            *(f"{100 * cell.score_difference:+.1f} ({format_p_value(cell.p_value_holm)})" for cell in cells),
+            *(f"{100 * cell.score_difference:+z.1f} ({format_p_value(cell.p_value_holm)})" for cell in cells),
         ]
         for cells in zip(*parts, strict=True)
     ]

@@ -18,6 +18,8 @@ SYNTHETIC_NOTICE = (
     "These are synthetic voices: the figures show the method, and say nothing about real speech."
 )
 _CONTROL_NAMES = {"none": "the unreduced model", "random": "the random control"}
+# A smaller gain is printed as 0.0 points.
+_MIN_GAIN = 0.0005
 
 
 def build_summary(results: SpeechResults, tables: Tables) -> list[Block]:
@@ -27,10 +29,16 @@ def build_summary(results: SpeechResults, tables: Tables) -> list[Block]:
 
 
 def list_caveats(results: SpeechResults) -> list[str]:
-    exclusions = results.dataset.frames.exclusions
-    if not exclusions:
-        return list(results.notes)
-    return [f"Left out: {format_exclusion_counts(exclusions)}; see exclusions.csv.", *results.notes]
+    frames, caveats = results.dataset.frames, []
+    if frames.exclusions:
+        caveats.append(f"Left out: {format_exclusion_counts(frames.exclusions)}; see exclusions.csv.")
+    class_counts = np.bincount(np.unique(frames.subjects * frames.n_classes + frames.y) // frames.n_classes)
+    if count := np.count_nonzero(class_counts < len(np.unique(frames.y))):
+        caveats.append(
+            f"A class is missing for {count} of {len(class_counts)} speakers. Balanced accuracy and F1 are "
+            "computed within each speaker, so they weight the classes unequally; per_class.csv pools them."
+        )
+    return [*caveats, *results.notes]
 
 
 def format_exclusion_counts(exclusions: Sequence[Exclusion]) -> str:
@@ -97,7 +105,7 @@ def _describe_test_power(comparisons: pd.DataFrame, scoring: str) -> list[str]:
 
 def _format_outcome(rows: pd.DataFrame, control_name: str) -> str:
     gains = rows["score_difference"] * (-1 if rows["metric"].iloc[0] == "aurc" else 1)
-    better = rows[gains > 0]
+    better = rows[gains >= _MIN_GAIN]
     if better.empty:
         return f"did not beat {control_name} at any rate"
     significant = better[better["p_value_holm"] < ALPHA]

@@ -11,7 +11,6 @@ from emorun.features.mfcc import HOP_SECONDS
 from emorun.output.speech.comparisons import build_comparisons
 from emorun.output.speech.scores import LevelPredictions, iterate_predictions
 from emorun.output.writer import Tables
-from emorun.scoring import compute_chance_score
 from emorun.speech_results import SPEECH_KEY_COLUMNS, SelectedFrames, SpeechResults
 from emorun.statistics import metrics
 from emorun.statistics.rejection import compute_risks, compute_timeline_confidence, count_accepted
@@ -41,12 +40,13 @@ def build_tables(results: SpeechResults) -> Tables:
     for predictions in iterate_predictions(results):
         unit_rows = _split_by_speaker(predictions.speakers, np.arange(len(predictions.speakers)))
         timelines = _compute_timelines(results, predictions)
-        for speaker, rows, splits, timeline in zip(
-            frames.subject_names, unit_rows, splits_by_speaker, timelines, strict=True
+        chance_scores = _compute_chance_scores(results, predictions)
+        for speaker, rows, splits, timeline, chance_score in zip(
+            frames.subject_names, unit_rows, splits_by_speaker, timelines, chance_scores, strict=True
         ):
             ids = {"speaker": speaker, **predictions.key}
             scores, by_coverage = _score_speaker(results, predictions, rows, splits)
-            parts["accuracy"].append(ids | scores)
+            parts["accuracy"].append(ids | scores | {"chance_score": chance_score, "n_test": len(rows)})
             parts["equal_coverage"].append(ids | by_coverage)
             parts["risk_coverage"].append(ids | _score_thresholds(results, predictions, rows, timeline))
         for name, columns in _describe_classes(results, predictions).items():
@@ -89,6 +89,21 @@ def _compute_timelines(results: SpeechResults, predictions: LevelPredictions) ->
     return _split_by_speaker(speakers, compute_timeline_confidence(confidence, has_successor))
 
 
+def _compute_chance_scores(results: SpeechResults, predictions: LevelPredictions) -> np.ndarray:
+    """Return each speaker's score under the best constant prediction of a model.
+
+    A speaker-independent model predicts one class for all speakers, including those who lack it.
+    """
+    frames = results.dataset.frames
+    counts = np.zeros((len(frames.subject_names), frames.n_classes))
+    np.add.at(counts, (predictions.speakers, predictions.y_true), 1)
+    weights = counts if results.config.scoring == "accuracy" else np.sign(counts)
+    scores = weights / weights.sum(axis=1, keepdims=True)
+    if results.config.evaluation == "speaker-dependent":
+        return scores.max(axis=1)
+    return scores[:, scores.mean(axis=0).argmax()]
+
+
 def _score_speaker(
     results: SpeechResults, predictions: LevelPredictions, rows: np.ndarray, splits: np.ndarray
 ) -> tuple[Columns, Columns]:
@@ -112,8 +127,6 @@ def _score_speaker(
         "n_support_vectors": results.support_vector_counts[predictions.candidate_index, splits].mean(),
         "aurc": risks.mean(),
         "true_label_aurc": true_risks.mean(),
-        "chance_score": compute_chance_score(y_true, len(np.unique(y_true)), results.config.scoring),
-        "n_test": len(rows),
     }
     last_rows = np.ceil((COVERAGES * len(rows)).round(6)).astype(np.int64) - 1
     return scores, {
