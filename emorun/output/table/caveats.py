@@ -57,13 +57,21 @@ def describe_data_caveats(results: TableResults, tables: Tables) -> list[str]:
             f"{'The t-tests' if permutes_stimuli else 'Tests'} and intervals are conditional on the stimuli "
             "used: with few stimuli, differences between them can pass for differences between classes."
         )
-    trial_row = list_best_rows(tables).get("leave-one-out")
-    if trial_row and np.fmax(trial_row.score, trial_row.ci_upper) < trial_row.chance_score:
-        sentences.append(
-            "leave-one-out scores below chance. That is no effect: leaving out a trial makes its class rarer "
-            "among the training rows of its subject."
-        )
-    return sentences
+    return [*sentences, *_explain_low_scores(results, tables)]
+
+
+def _explain_low_scores(results: TableResults, tables: Tables) -> list[str]:
+    """Explain an interval below chance where the folds themselves cause it."""
+    cause = "leaving out a trial makes its class rarer among the training rows of its subject"
+    causes = {"leave-one-out": cause}
+    if results.dataset.has_one_label_per(results.dataset.subjects):
+        cause = "leaving out a subject makes its class rarer among the training rows"
+        causes = dict.fromkeys(("subject", "subject-stimulus"), cause)
+    return [
+        f"{scheme} scores below chance. That is no effect: {causes[scheme]}."
+        for scheme, row in list_best_rows(tables).items()
+        if scheme in causes and np.fmax(row.score, row.ci_upper) < row.chance_score
+    ]
 
 
 def describe_subject_baseline(results: TableResults) -> list[str]:
