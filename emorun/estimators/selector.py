@@ -19,6 +19,8 @@ from emorun.selection.features import select_features
 
 # Takes subsets (n_subsets, subset_size), and returns their correct rows (n_subsets, n_classes).
 CorrectCounter = Callable[[np.ndarray], np.ndarray]
+# The training and test indices.
+Fold = tuple[np.ndarray, np.ndarray | None]
 
 
 class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
@@ -61,7 +63,7 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
         folds = self._list_folds(X, y, groups)
         has_kernels = getattr(type(self.estimator), "fit", None) is KernelClassifier.fit
         create_counter = _create_kernel_counter if has_kernels else _create_generic_counter
-        counters = [create_counter(self.estimator, X, codes, classes, *fold) for fold in folds]
+        counters = [create_counter(self.estimator, X, codes, classes, fold) for fold in folds]
         weights = compute_class_weights(codes, len(classes), self.scoring).integers
         perfect_score = sum(int(weights[codes if test is None else codes[test]].sum()) for _, test in folds)
 
@@ -86,7 +88,7 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
         if get_tags(self.estimator).estimator_type != "classifier":
             raise ValueError(f"estimator={self.estimator!r} is not a classifier.")
 
-    def _list_folds(self, X: np.ndarray, y: np.ndarray, groups: Any) -> list[tuple[np.ndarray, Any]]:
+    def _list_folds(self, X: np.ndarray, y: np.ndarray, groups: Any) -> list[Fold]:
         """Return training and test indices. The training score has one fold, whose test indices are None."""
         rows = np.arange(len(y))
         if self.cv is None:
@@ -111,14 +113,10 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
 
 
 def _create_kernel_counter(
-    estimator: KernelClassifier,
-    X: np.ndarray,
-    y: np.ndarray,
-    classes: np.ndarray,
-    train: np.ndarray,
-    test: np.ndarray | None,
+    estimator: KernelClassifier, X: np.ndarray, y: np.ndarray, classes: np.ndarray, fold: Fold
 ) -> CorrectCounter:
     """Answer from one trainer, whose checks, scaling and class statistics all subsets share."""
+    train, test = fold
     scaler, trainer = clone(estimator)._create_trainer(X[train], y[train], classes)
     if test is None:
         return lambda subsets: trainer.count_correct(trainer.grid[0], subsets)
@@ -132,13 +130,9 @@ def _create_kernel_counter(
 
 
 def _create_generic_counter(
-    estimator: Any,
-    X: np.ndarray,
-    y: np.ndarray,
-    classes: np.ndarray,
-    train: np.ndarray,
-    test: np.ndarray | None,
+    estimator: Any, X: np.ndarray, y: np.ndarray, classes: np.ndarray, fold: Fold
 ) -> CorrectCounter:
+    train, test = fold
     test_rows = train if test is None else test
 
     def predict_subset(subset: np.ndarray) -> np.ndarray:
