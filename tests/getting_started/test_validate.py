@@ -112,3 +112,21 @@ def test_endless_fit_gives_a_lower_bound(config_path, monkeypatch):
 )
 def test_duration_format(seconds, expected):
     assert format_duration(seconds) == expected
+
+
+def test_one_slow_sample_does_not_inflate_the_estimate(config_path, monkeypatch):
+    plan = prepare_table_experiment(load_config(config_path, ["models=lda", "feature_selection=none"])).plan
+    samples = []
+
+    def time_requests(sample, labelings, requests):
+        """Report the modelled time, and a compilation during the first sample of the most splits."""
+        seconds = timing.estimate_seconds(requests, len(sample.dataset.feature_names), sample.config)
+        samples.append(len(requests))
+        is_compiling = len(requests) == n_splits and samples.count(n_splits) == 1
+        return seconds + is_compiling, 1, ""
+
+    n_splits = min(sum(len(request.splits) for request in plan.list_requests()), timing._MAX_SAMPLE_SPLITS)
+    monkeypatch.setattr(timing, "_time_requests", time_requests)
+    workload = timing.measure_workload([plan], print)
+    assert samples.count(n_splits) == 2
+    assert workload.cpu_seconds == pytest.approx(workload.modelled_seconds)

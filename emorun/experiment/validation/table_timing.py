@@ -27,6 +27,7 @@ from emorun.statistics.permutation import make_permutation_design
 
 BUDGET_SECONDS = 2.5
 _TIMEOUT_SECONDS = 2.0  # of one sample
+_MAX_SLOWDOWN = 3  # measured over expected time, above which a sample is timed again
 _MIN_SAMPLE_ROWS = 64
 _MAX_SAMPLE_SPLITS = 32
 _MAX_SAMPLE_CANDIDATES = 20
@@ -143,6 +144,10 @@ def _calibrate_group(
             break
         try:
             seconds, n_fits, failure = _time_requests(sample, labelings, sample_requests)
+            if calibration and seconds > _MAX_SLOWDOWN * calibration.time_ratio * modelled_seconds:
+                # A kernel that only this sample reaches may have been compiled during it.
+                deadline += seconds
+                seconds = min(seconds, _time_requests(sample, labelings, sample_requests)[0])
         except _SampleTimeout:
             return _Calibration(_TIMEOUT_SECONDS / modelled_seconds)
         is_whole = size.n_features == len(plan.dataset.feature_names) and size.n_rows == len(plan.dataset.y)
