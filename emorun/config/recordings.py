@@ -33,6 +33,8 @@ class RecordingSettings(Section):
     """In Hz, for files that do not carry one."""
     units: dict[SignalType, str] = Field(default_factory=dict)
     """The unit of a signal type, where its files give none or a wrong one, such as `{corrugator: uV}`."""
+    rectified_emg: bool | None = None
+    """Whether the EMG channels are already rectified. Default: judged from each signal's distribution."""
     n_intervals: Annotated[int, Field(ge=1, le=1000)] = 3
     """Equal intervals of each trial."""
 

@@ -77,7 +77,10 @@ def load_events(settings: RecordingSettings) -> Events:
 
 def read_event_signals(recording: RecordingEvents, settings: RecordingSettings) -> dict[str, Signal]:
     """Read a recording, and check that its events lie within it."""
-    signals = read_recording(recording.path, settings)
+    try:
+        signals = read_recording(recording.path, settings)
+    except InputError as error:
+        raise InputError(f"{recording.locations[0]}: {error}") from error
     first = min(signal.start_time for signal in signals.values())
     last = max(signal.end_time for signal in signals.values())
     starts, ends = np.nanmin(recording.windows, axis=(1, 2)), np.nanmax(recording.windows, axis=(1, 2))

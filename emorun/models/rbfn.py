@@ -136,7 +136,7 @@ def _predict_rows(
     n_rows = columns.shape[1]
     bases = allocate_buffer(len(centers) + 1, n_rows, np.float64)
     _compute_bases(columns, subset, centers, allocate_buffer(len(subset) + 1, n_rows, np.float64), bases)
-    return _compute_outputs(output_weights, bases, n_rows)[: len(output_weights), :n_rows].T
+    return _compute_outputs(output_weights, bases, n_rows)[: len(output_weights), :n_rows].T.copy()
 
 
 @compile_kernel

@@ -69,3 +69,23 @@ def test_a_quantised_temperature_is_not_flat_in_a_short_window():
 def test_a_heart_rate_above_200_is_not_halved():
     values, _ = measure_signals([(0, 30)], ecg=(make_ecg(TIMES, make_beat_times(90, 210)), RATE))
     assert values["HR"] == pytest.approx([210], abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("signal_type", "values", "reason"),
+    [
+        (
+            "eda",
+            np.where(abs(TIMES - 45) < 15, abs(SIGNALS["corrugator"]) / 10, SIGNALS["eda"]),
+            "no skin contact",
+        ),
+        ("eda", np.where(abs(TIMES - 45) < 35, 5.05, SIGNALS["eda"]), "flat"),
+        ("resp", np.maximum(0, 100 + 400 * SIGNALS["resp"]), "saturated"),
+        ("bp", SIGNALS["bp"] - 300, "implausible"),
+        ("co2", 400 + 20 * SIGNALS["resp"], "implausible"),
+    ],
+)
+def test_a_sensor_fault_gives_a_missing_value_and_its_reason(signal_type, values, reason):
+    measured, problems = measure_signals([(5, 85)], **{signal_type: (values, RATE)})
+    assert np.isnan(list(measured.values())).all()
+    assert all(reason in problem for [problem] in problems.values())

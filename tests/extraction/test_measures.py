@@ -114,6 +114,22 @@ def test_emg_is_the_mean_rectified_amplitude_whether_raw_or_rectified(offset):
     assert values["ZM"] == pytest.approx([0.01 * np.sqrt(2 / np.pi)], rel=0.02)
 
 
+def test_mains_hum_does_not_count_as_muscle_activity():
+    emg = make_noise(len(TIMES), 0.01)
+    clean, humming = (
+        measure_signals(WINDOW, corrugator=(emg + amplitude * np.sin(2 * np.pi * 50 * TIMES), 500))[0]["CS"]
+        for amplitude in (0, 0.1)
+    )
+    assert humming == pytest.approx(clean, rel=0.01)
+
+
+def test_emg_on_a_drifting_offset_is_ambiguous_until_the_config_decides():
+    emg = 1 + TIMES / 100 + 0.02 * np.sin(2 * np.pi * 97 * TIMES)
+    assert "set recordings.rectified_emg" in measure_signals(WINDOW, corrugator=(emg, 500))[1]["CS"][0]
+    values, _ = measure_signals(WINDOW, corrugator=(emg, 500, "mV", 0.0, False))
+    assert values["CS"] == pytest.approx([0.04 / np.pi], rel=0.01)
+
+
 def test_startle_magnitude_is_the_mean_blink_of_the_probes_in_a_window():
     times, probes = make_times(30, 2000), np.array([5.0, 10.0])
     envelope = 0.01 + repeat_waveform(times, probes, [0.03, 0.06, 0.09, 0.12], [0, 0.2, 0.2, 0]) * np.where(

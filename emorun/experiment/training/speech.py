@@ -72,7 +72,7 @@ def build_speech_model(config: SpeechConfig, engine: Engine) -> TrainedModel:
 
 
 def _pool_speakers(experiment: SpeechExperiment) -> tuple[SpeechExperiment, LabelledFrames]:
-    """Return the experiment of one model for all speakers, without the controls that a run adds."""
+    """Return the experiment of one model for all speakers, without the controls of a run."""
     config, dataset = experiment.config, experiment.dataset
     rows, speaker_count = np.arange(len(dataset.frames.y)), len(dataset.frames.subject_names)
     description = f"{dataset.frames.source}: the number of speech frames"
@@ -88,12 +88,11 @@ def _pool_speakers(experiment: SpeechExperiment) -> tuple[SpeechExperiment, Labe
             f"One model serves all {speaker_count} speakers, and its score holds only for {scope}. For "
             "unseen speakers set evaluation: speaker-independent; for one speaker, audio.speakers.",
         )
+    methods = [method for method in config.instance_selection if method != "random"] or ["random"]
     pooled = replace(
         experiment,
         config=config.model_copy(update={"write_selected_frames": False}),
-        candidates=[
-            item for item in experiment.candidates if item.instance_selection in config.instance_selection
-        ],
+        candidates=[item for item in experiment.candidates if item.instance_selection in methods],
         splits=[(rows, frames, split) for split in splits],
         notes=notes,
     )

@@ -17,6 +17,7 @@ from emorun.readers.recordings.signal import Signal
 _BREATH_RANGE = (1.0, 20.0)  # s
 _MIN_BREATH_SHARE = 0.3  # of the local median depth
 _MIN_CYCLE_HEIGHT = 10.0  # mmHg
+_PRESSURE_RANGES = {"SBP": (20.0, 300.0), "pCO2": (10.0, 100.0)}  # mmHg
 
 
 def analyze_respiration(signal: Signal) -> Analysis:
@@ -91,7 +92,9 @@ def _analyze_maxima(
         maxima = smoothed[peaks[select_events(times, start, end)]]
         require_quality(len(maxima) >= max(1, (end - start) / max_period / 2), f"too few {event_name}")
         _require_smoothness(signal.values[window], ndimage.uniform_filter1d(signal.values[window], 3), 0.5)
-        return float(maxima.mean())
+        mean, (lower, upper) = float(maxima.mean()), _PRESSURE_RANGES[name]
+        require_quality(lower <= mean <= upper, f"implausible: outside {lower:g} to {upper:g} mmHg")
+        return mean
 
     return Analysis({name: measure_maximum}, event_name, times)
 

@@ -16,7 +16,6 @@ from emorun.readers.recordings.signal import Signal
 
 MIN_RESPONSE_AMPLITUDE = 0.02  # µS
 
-_MIN_LEVEL = 0.01  # µS
 _MIN_RATE_SECONDS = 5.0
 _CHORD_SECONDS = 4.0
 _NOISE_FACTOR = 7.0
@@ -38,15 +37,8 @@ def analyze_eda(signal: Signal) -> Analysis:
         smoothed.take(peaks + sign * round(_CHORD_SECONDS / 2 * rate), mode="clip") for sign in (-1, 1)
     )
     times = reduced.convert_to_times(peaks[smoothed[peaks] - (before + after) / 2 >= threshold])
-    measure_mean = make_mean_measure(signal, signal.values)
-
-    def measure_level(start: float, end: float) -> float:
-        level = measure_mean(start, end)
-        require_quality(signal.unit != "µS" or level >= _MIN_LEVEL, f"no skin contact: below {_MIN_LEVEL} µS")
-        return level
 
     def measure_response_rate(start: float, end: float) -> float:
-        measure_level(start, end)
         require_sampling_rate(signal, 3)
         require_quality(signal.unit == "µS", f"responses are defined in µS, not in {signal.unit}")
         require_quality(end - start >= _MIN_RATE_SECONDS - 1e-6, f"shorter than {_MIN_RATE_SECONDS:g} s")
@@ -55,4 +47,9 @@ def analyze_eda(signal: Signal) -> Analysis:
     note = f"noise raised the response threshold to {threshold:.2g} µS" * bool(
         threshold > MIN_RESPONSE_AMPLITUDE
     )
-    return Analysis({"SCL": measure_level, "SRR": measure_response_rate}, "responses", times, note)
+    return Analysis(
+        {"SCL": make_mean_measure(signal, signal.values), "SRR": measure_response_rate},
+        "responses",
+        times,
+        note,
+    )

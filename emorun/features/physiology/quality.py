@@ -3,21 +3,26 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from emorun.features.physiology.base import require_quality
 from emorun.readers.recordings.signal import Signal
 
 MAX_DEFECT_SHARE = 0.1
 
-# A constant run of this many seconds is a dropout. Quantised slow signals have no limit.
+# A constant run of this many seconds is a dropout. Temperature and activity have no limit.
 _MAX_CONSTANT_SECONDS = {
     **dict.fromkeys(("ecg", "ppg", "icg", "bp", "co2"), 10.0),
     **dict.fromkeys(("startle", "corrugator", "zygomaticus"), 1.0),
     "resp": 5.0,
+    "eda": 60.0,
 }
 # A step to a rail would shift the level of these signals, or count as a response or a cycle.
 _INTERPOLATED_SATURATION_TYPES = ("eda", "temperature", "resp", "bp", "co2")
 _MIN_FLAT_TEMPERATURE_SECONDS = 30.0  # a working thermometer repeats one value for several seconds
+_MIN_CONTACT_LEVEL = 0.01  # µS
+_CONTACT_MARGIN_SECONDS = 1.0  # covers the fall and rise of the amplifier
+_RECTIFIABLE_TYPES = ("startle", "corrugator", "zygomaticus", "activity")
 _PILE_UP_FACTOR = 10
 _MIN_CAPNOGRAPH_RANGE = 60.0  # mmHg; an equal maximum below it is the alveolar plateau
 
@@ -66,6 +71,10 @@ def check_signal(signal: Signal, signal_type: str) -> CheckedSignal:
         defects["flat"] = _find_constant_runs(values[:, 0], max_seconds * signal.sampling_rate)
     if signal_type in _INTERPOLATED_SATURATION_TYPES and (is_saturated := defects["saturated"]).any():
         values = _interpolate_samples(values, is_saturated | is_missing)
+    if signal_type == "eda" and signal.unit == "µS":
+        size = 2 * round(_CONTACT_MARGIN_SECONDS * signal.sampling_rate) + 1
+        defects["no skin contact"] = is_detached = signal.values < _MIN_CONTACT_LEVEL
+        values = _interpolate_samples(values, ndimage.maximum_filter1d(is_detached, size))
     return CheckedSignal(
         replace(signal, values=values.reshape(signal.values.shape)),
         defects,
@@ -84,12 +93,10 @@ def _interpolate_samples(values: np.ndarray, is_invalid: np.ndarray) -> np.ndarr
 def _find_saturation(values: np.ndarray, signal_type: str) -> np.ndarray:
     """Mark the samples at an extreme on which they pile up, unlike those at the next level."""
     is_saturated = np.zeros(len(values), bool)
-    # Rectified EMG and inspired CO₂ rest on their minimum.
-    has_lower_rail = (
-        values.min() <= 0
-        if signal_type in ("eda", "temperature")
-        else values.min() < 0 and signal_type != "co2"
-    )
+    # Inspired CO₂ rests on its minimum, as do rectified signals and slow, quantised ones.
+    is_rectified = signal_type in _RECTIFIABLE_TYPES and values.min() >= 0
+    is_slow = signal_type in ("eda", "temperature") and values.min() > 0
+    has_lower_rail = not (signal_type == "co2" or is_rectified or is_slow)
     has_upper_rail = signal_type != "co2" or values.max() >= _MIN_CAPNOGRAPH_RANGE
     for oriented in [values] * bool(has_upper_rail) + [-values] * bool(has_lower_rail):
         is_extreme = oriented == oriented.max()

@@ -1,6 +1,7 @@
 """Muscle activity, startle magnitude, body movement and skin temperature."""
 
 import numpy as np
+from scipy import signal as scipy_signal
 
 from emorun.features.physiology.base import (
     Analysis,
@@ -14,6 +15,8 @@ from emorun.readers.recordings.signal import Signal
 
 STARTLE_WINDOW = (0.02, 0.15)  # s after the probe
 _STARTLE_BASELINE_SECONDS = 0.05
+_MAINS_FREQUENCIES = (50, 60)
+_NOTCH_QUALITY = 30
 _RECTIFIED_NOTE = "the EMG is already rectified, and was not filtered"
 
 
@@ -64,17 +67,30 @@ def analyze_temperature(signal: Signal) -> Analysis:
 
 
 def _rectify_emg(signal: Signal) -> tuple[np.ndarray, bool]:
-    """Return the rectified EMG from 20 to 500 Hz, and whether the signal was rectified already.
-
-    Raw EMG is symmetric about its offset and changes quickly. A rectified one stays above zero, and is
-    skewed or smooth.
-    """
-    values = signal.values
-    if np.count_nonzero(values < -0.1 * values.std()) < 0.01 * len(values):
-        centered, lag = values - values.mean(), max(1, round(0.01 * signal.sampling_rate))
-        is_skewed = np.mean(centered**2 * centered) > 0.5 * centered.std() ** 3
-        change = max(np.var(centered[step:] - centered[:-step]) for step in (1, lag))
-        if is_skewed or change < 0.5 * centered.var():
-            return values, True
+    """Return the rectified EMG from 20 to 500 Hz without mains hum, and whether it was rectified already."""
+    if signal.is_rectified or (signal.is_rectified is None and _detect_rectification(signal)):
+        return signal.values, True
     require_sampling_rate(signal, 100)
-    return np.abs(filter_band(values, signal.sampling_rate, 20, 500, order=4)), False
+    rate = signal.sampling_rate
+    values = filter_band(signal.values, rate, 20, 500, order=4)
+    for frequency in _MAINS_FREQUENCIES:
+        if frequency < 0.45 * rate:
+            notch = scipy_signal.iirnotch(frequency, _NOTCH_QUALITY, rate)
+            values = scipy_signal.filtfilt(*notch, values, padlen=0)
+    return np.abs(values), False
+
+
+def _detect_rectification(signal: Signal) -> bool:
+    """Raw EMG is symmetric about its offset and changes quickly; a rectified one is positive and skewed."""
+    values = signal.values
+    if np.count_nonzero(values < -0.1 * values.std()) >= 0.01 * len(values):
+        return False
+    centered, lag = values - values.mean(), max(1, round(0.01 * signal.sampling_rate))
+    if np.mean(centered**2 * centered) > 0.5 * centered.std() ** 3:
+        return True
+    change = max(np.var(centered[step:] - centered[:-step]) for step in (1, lag))
+    require_quality(
+        change >= 0.5 * centered.var(),
+        "either an envelope, or raw EMG on a drifting offset; set recordings.rectified_emg",
+    )
+    return False

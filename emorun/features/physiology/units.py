@@ -46,6 +46,9 @@ def convert_unit(signal: Signal, signal_type: str) -> tuple[Signal, str]:
     if not spelling:
         return replace(signal, unit=target), f"no unit is given, so {target} is assumed; see recordings.units"
     spelling = spelling if spelling in factors else spelling.removesuffix("s")
+    if signal_type == "resp" and spelling in _VOLTAGE[1]:
+        volts = signal.values * (_VOLTAGE[1][spelling] / 1e3)
+        return replace(signal, values=volts, unit="V"), "the belt is uncalibrated, so Vt is in V"
     if spelling not in factors:
         return signal, f"{signal.unit} cannot be converted to {target}, so values stay in {signal.unit}"
     zero = _TEMPERATURE_ZEROS.get(spelling, 0.0)

@@ -1,5 +1,6 @@
 """BIOPAC, EDF and WFDB files, through their libraries."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -49,3 +50,15 @@ def read_wfdb(path: Path, names: Sequence[str]) -> list[Signal]:
         )
         for index in indices
     ]
+
+
+def list_wfdb_files(path: Path) -> list[Path]:
+    """Return the header at `path`, the signal files and segment headers that it names, and theirs."""
+    files = [path]
+    for file in files:  # grows as segment headers are found
+        lines = file.read_text("latin-1").splitlines() if file.suffix == ".hea" else []
+        names = [fields[0] for fields in map(str.split, lines) if fields and not fields[0].startswith("#")]
+        candidates = [path.parent / f"{name}{suffix}" for name in names[1:] for suffix in ("", ".hea")]
+        # Unlike Path.is_file, this accepts the overlong names of a damaged header.
+        files += [item for item in dict.fromkeys(candidates) if item not in files and os.path.isfile(item)]  # noqa: PTH113
+    return files

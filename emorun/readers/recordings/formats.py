@@ -1,6 +1,5 @@
 """Chooses the reader of a recording, and returns its signals by type."""
 
-import glob
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from emorun import limits
 from emorun.config.recordings import RecordingSettings
 from emorun.errors import InputError
 from emorun.readers.recordings.bids import list_bids_sidecars, read_bids
-from emorun.readers.recordings.binary import read_acq, read_edf, read_wfdb
+from emorun.readers.recordings.binary import list_wfdb_files, read_acq, read_edf, read_wfdb
 from emorun.readers.recordings.delimited import read_text_signals
 from emorun.readers.recordings.empatica import read_empatica
 from emorun.readers.recordings.signal import Signal
@@ -30,7 +29,7 @@ def list_recording_files(path: Path) -> list[Path]:
     if path.is_dir():
         return sorted(path.glob("*.[cC][sS][vV]"))
     if path.suffix == ".hea":
-        return sorted(item for item in path.parent.glob(f"{glob.escape(path.stem)}*") if item.is_file())
+        return list_wfdb_files(path)
     return [path, *(list_bids_sidecars(path) if path.suffix == ".gz" else [])]
 
 
@@ -70,6 +69,9 @@ def read_recording(path: Path, settings: RecordingSettings) -> dict[str, Signal]
             )
         values = np.column_stack([signal.values, *(axis.values for axis in axes)]) if axes else signal.values
         by_type[signal_type] = replace(
-            signal, values=values, unit=settings.units.get(signal_type, signal.unit)
+            signal,
+            values=values,
+            unit=settings.units.get(signal_type, signal.unit),
+            is_rectified=settings.rectified_emg,
         )
     return by_type

@@ -19,6 +19,7 @@ class Signal:
     sampling_rate: float
     unit: str = ""  # empty if unknown
     start_time: float = 0.0  # s, on the clock of the event table
+    is_rectified: bool | None = None  # of an EMG; None if unknown
 
     @property
     def end_time(self) -> float:
