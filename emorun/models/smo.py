@@ -14,9 +14,6 @@ from emorun.models.kernels.functions import LOG2_E, exp2
 from emorun.models.kernels.products import compute_distances, measure_tile, multiply_matrices
 from emorun.models.kernels.simd import fill, is_less, load, maximum, minimum, store
 
-TOLERANCE = 1e-3  # of the optimality conditions, as in LIBSVM
-CACHE_BYTES = 256_000_000
-
 _LANES = 16
 _BLOCKED = 1e30  # shifts the gradient of a variable at its bound out of the working set's reach
 _MIN_CURVATURE = 1e-12
@@ -104,17 +101,19 @@ def _set_coefficient(solver: _Solver, beta: np.ndarray, row: int, value: float, 
 
 
 @compile_loop
-def _solve_dual(solver: _Solver, signs: np.ndarray, C: float, beta: np.ndarray) -> tuple[float, bool]:
-    """Fill `beta`, and return the intercept and whether it converged. A row of sign 0 takes no part."""
+def _solve_dual(
+    solver: _Solver, signs: np.ndarray, C: float, beta: np.ndarray, gradient: np.ndarray, tolerance: float
+) -> tuple[float, bool]:
+    """Optimise `beta` in place, and return the intercept and whether it converged."""
     state = solver.state
     for n in range(solver.n_rows):
-        state[_GRADIENT, n] = signs[n]
-        _set_coefficient(solver, beta, n, 0.0, C * signs[n])
+        state[_GRADIENT, n] = gradient[n]
+        _set_coefficient(solver, beta, n, beta[n], C * signs[n])
     step = highest = lowest = 0.0
     first = second = _get_kernel_row(solver, np.int64(0), np.int64(-1))
     for _ in range(max(1_000_000, 100 * solver.n_rows)):
         i, highest, lowest = _update_gradient(solver, step, first, second)
-        if highest - lowest < TOLERANCE:
+        if highest - lowest < tolerance:
             break
         first = _get_kernel_row(solver, i, np.int64(-1))
         j = _select_partner(solver, first, highest)
@@ -130,17 +129,24 @@ def _solve_dual(solver: _Solver, signs: np.ndarray, C: float, beta: np.ndarray) 
         if 0 < abs(beta[n]) < C:
             total, free_count = total + state[_GRADIENT, n], free_count + 1
     intercept = total / free_count if free_count else (highest + lowest) / 2
-    return intercept, highest - lowest < TOLERANCE
+    return intercept, highest - lowest < tolerance
 
 
 @compile_kernel
-def solve_duals(
-    columns: np.ndarray, signs: np.ndarray, C: float, gamma: float, cache_bytes: int
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return β (n_problems, n_rows), the intercepts, and whether every problem converged.
+def optimize_duals(
+    columns: np.ndarray,
+    signs: np.ndarray,
+    betas: np.ndarray,
+    gradients: np.ndarray,
+    C: float,
+    gamma: float,
+    tolerance: float,
+    cache_bytes: int,
+) -> tuple[np.ndarray, bool]:
+    """Optimise the feasible `betas` in place. Return the intercepts, and whether every problem converged.
 
-    `columns` is (n_features, n_rows). `signs` (n_problems, n_rows) is ±1, or 0 outside a problem; each
-    problem has both signs.
+    `columns` is (n_features, n_rows). `signs` (n_problems, n_rows) is ±1, or 0 outside a problem.
+    `gradients` are those at the initial `betas`.
     """
     n_features, n_rows = columns.shape
     inputs = allocate_buffer(n_features, n_rows, np.float32)
@@ -167,11 +173,13 @@ def solve_duals(
     )
     for n in range(n_rows, width):
         solver.state[_UP_PENALTY, n] = solver.state[_DOWN_PENALTY, n] = _BLOCKED
-    betas, intercepts, has_converged = np.zeros(signs.shape), np.zeros(len(signs)), True
+    intercepts, has_converged = np.zeros(len(signs)), True
     for problem in range(len(signs)):
-        intercepts[problem], is_optimal = _solve_dual(solver, signs[problem], C, betas[problem])
+        intercepts[problem], is_optimal = _solve_dual(
+            solver, signs[problem], C, betas[problem], gradients[problem], tolerance
+        )
         has_converged &= is_optimal
-    return betas, intercepts, has_converged
+    return intercepts, has_converged
 
 
 @compile_kernel

@@ -9,7 +9,8 @@ import numpy as np
 from emorun.models.base import transpose_rows
 from emorun.models.calibration import couple_pairs, fit_sigmoid, normalize_log_probabilities
 from emorun.models.kernels.compilation import warm_cache
-from emorun.models.smo import CACHE_BYTES, solve_duals, sum_kernels
+from emorun.models.smo import sum_kernels
+from emorun.models.svm_dual import solve_duals
 
 # Of a class without training rows; finite, so that log probabilities can be pooled.
 ABSENT_LOG_PROBABILITY = -50.0
@@ -93,9 +94,7 @@ def fit_svm(
         rows = np.flatnonzero((labels == a) | (labels == b))
         signs = np.ascontiguousarray(is_train[:, rows] * np.where(labels[rows] == a, 1.0, -1.0))
         signs[np.ptp(signs, axis=1) < 2] = signs[0]
-        betas, intercepts[:, pair], is_optimal = solve_duals(
-            transpose_rows(X[rows]), signs, C, gamma, CACHE_BYTES
-        )
+        betas, intercepts[:, pair], is_optimal = solve_duals(transpose_rows(X[rows]), signs, C, gamma)
         coefficients[:, np.where(labels[rows] == a, b - 1, a), rows] = betas
         has_converged &= is_optimal
 

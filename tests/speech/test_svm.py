@@ -9,9 +9,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.svm import SVC
 
+from emorun.models import svm_dual
 from emorun.models.base import transpose_rows
 from emorun.models.calibration import couple_pairs, fit_sigmoid
-from emorun.models.smo import solve_duals
 from emorun.models.svm import fit_svm
 from tests.models.helpers import make_blobs
 
@@ -53,10 +53,42 @@ def test_probabilities_equal_platt_scaling_of_out_of_fold_decisions():
 
 
 @pytest.mark.parametrize("cache_bytes", [0, 5_000])
-def test_the_cache_size_changes_no_bit(cache_bytes):
+def test_the_cache_size_changes_no_bit(cache_bytes, monkeypatch):
     X, y, _ = make_blobs(1, 200, 5, 2)
     arguments = (transpose_rows(np.repeat(X, 2, axis=0)[50:250]), 2.0 * y[None] - 1, 2.0, 0.2)
-    np.testing.assert_array_equal(solve_duals(*arguments, cache_bytes)[0], solve_duals(*arguments, 10**8)[0])
+    expected = svm_dual.solve_duals(*arguments)[0]
+    monkeypatch.setattr(svm_dual, "CACHE_BYTES", cache_bytes)
+    np.testing.assert_array_equal(svm_dual.solve_duals(*arguments)[0], expected)
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([0.02, 0.2, 0.5]),
+    st.sampled_from([0.0, 1.0, 6.0]),
+    st.sampled_from([0.1, 2.0, 30.0]),
+    st.sampled_from([0.02, 0.2, 5.0]),
+)
+def test_working_sets_give_the_decisions_of_svc(seed, positive_share, separation, C, gamma):
+    rng = np.random.default_rng(seed)
+    y = (rng.permutation(500) < 500 * positive_share).astype(np.int64)
+    X = rng.normal(size=(500, 3)) + separation * y[:, None]
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(svm_dual, "MAX_DIRECT_ROWS", 100)
+        fit = fit_svm(X, y, 2, list(FOLDS.split(X)), C, gamma, is_balanced=False)
+    expected = SVC(C=C, gamma=gamma, tol=1e-6).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(-fit.classifier.compute_decisions(X)[0], expected, atol=0.02)
+    assert fit.has_converged
+
+
+def test_a_working_set_solution_ignores_the_rows_outside_its_problem(monkeypatch):
+    monkeypatch.setattr(svm_dual, "MAX_DIRECT_ROWS", 100)
+    X, y, _ = make_blobs(3, 600, 3, 2)
+    signs = (2.0 * y - 1) * np.array([np.ones(600), np.arange(600) >= 120])
+    expected = svm_dual.solve_duals(transpose_rows(X), signs, 2.0, 0.02)[0]
+    signs[0, :120] *= -1
+    betas = svm_dual.solve_duals(transpose_rows(X), signs, 2.0, 0.02)[0]
+    assert not np.array_equal(betas[0], expected[0])
+    np.testing.assert_array_equal(betas[1], expected[1])
 
 
 def test_a_reversed_classifier_gets_the_constant_prior():
