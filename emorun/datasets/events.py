@@ -52,12 +52,7 @@ def load_events(settings: RecordingSettings) -> Events:
     windows = _read_windows(table, settings.n_intervals)
     names = table.get_text("file")
     paths = _resolve_recording_paths(table, settings.path.parent)
-    spans = pd.DataFrame({"path": paths, "start": windows[:, 1, 0], "end": windows[:, -1, 1]})
-    _check_rows(
-        table,
-        spans.duplicated().to_numpy(),
-        "repeats the file, onset and duration of an earlier row. Remove one of them.",
-    )
+    _check_overlaps(table, paths, windows[:, 1, 0], windows[:, -1, 1])
     probes = _read_probe_times(table)
     if "startle" in settings.channels:
         _check_probe_times(table, probes, windows)
@@ -105,6 +100,14 @@ def _raise_row_errors(errors: list[str], remedy: str) -> None:
 def _check_rows(table: Table, is_invalid: np.ndarray, message: str) -> None:
     for index in np.flatnonzero(is_invalid)[:1]:
         raise InputError(f"{table.locate_row(index)}: {message}")
+
+
+def _check_overlaps(table: Table, paths: pd.Series, starts: np.ndarray, ends: np.ndarray) -> None:
+    """Refuse trials that share samples, which a split could put on both of its sides."""
+    spans = pd.DataFrame({"path": paths, "start": starts, "end": ends}).sort_values("start", kind="stable")
+    previous_ends = spans.groupby("path")["end"].shift()
+    is_overlapping = (spans["start"] < previous_ends - _TOLERANCE_SECONDS).sort_index().to_numpy()
+    _check_rows(table, is_overlapping, "overlaps another trial of its file. Correct onset and duration.")
 
 
 def _read_ids(table: Table, name: str) -> np.ndarray:
