@@ -88,7 +88,7 @@ def _pool_speakers(experiment: SpeechExperiment) -> tuple[SpeechExperiment, Labe
             f"One model serves all {speaker_count} speakers, and its score holds only for {scope}. For "
             "unseen speakers set evaluation: speaker-independent; for one speaker, audio.speakers.",
         )
-    methods = [method for method in config.instance_selection if method != "random"] or ["random"]
+    methods = {*config.instance_selection} - {"random"} or {"random"}
     pooled = replace(
         experiment,
         config=config.model_copy(update={"write_selected_frames": False}),
