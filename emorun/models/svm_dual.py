@@ -45,7 +45,8 @@ def _solve_directly(
     columns: np.ndarray, signs: np.ndarray, C: float, gamma: float
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     betas = np.zeros(signs.shape)
-    return betas, *optimize_duals(columns, signs, betas, signs, C, gamma, TOLERANCE, CACHE_BYTES)
+    intercepts, has_converged = optimize_duals(columns, signs, betas, signs, C, gamma, TOLERANCE, CACHE_BYTES)
+    return betas, intercepts, has_converged
 
 
 def _estimate_solution(
