@@ -1,4 +1,4 @@
-"""The speech study against a plain librosa and scikit-learn loop, on EmoDB."""
+"""The speech study against a plain librosa and scikit-learn loop, on EmoDB or synthetic voices."""
 
 import os
 import tempfile
@@ -9,16 +9,19 @@ import librosa
 import numpy as np
 import pandas as pd
 import soundfile
+from scipy.signal import lfilter
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measurement import EMORUN, Measurement, measure_process, report_target
+from emorun.datasets.speech import synthetic
 from emorun.models.svm import compile_svm
 
 EMODB_DIRECTORY = Path(os.environ.get("EMORUN_SHARED_DIRECTORY", "../shared"), "data/audio/emodb").resolve()
 REDUCTION_RATES = (0.8, 0.9, 0.98)
+SAMPLED_SPEAKER_COUNT = 3  # of the plain loop on seven classes
 
 
 def compute_plain_mfccs(path: Path) -> np.ndarray:
@@ -47,15 +50,15 @@ def run_plain_fold(X: np.ndarray, y: np.ndarray, groups: np.ndarray, X_test: np.
             fit_plain_svm(X[kept], y[kept]).predict_proba(X_test)
 
 
-def estimate_plain_seconds(manifest_name: str, speakers: list[str] | None) -> float:
+def estimate_plain_seconds(manifest_path: Path, speakers: list[str] | None) -> float:
     """Time the features, and extrapolate from the first fold of each of `speakers`, or of all pooled.
 
     Imports, and librosa's compilation on its first call, are left out.
     """
-    manifest = pd.read_csv(EMODB_DIRECTORY / manifest_name, dtype=str)
-    compute_plain_mfccs(EMODB_DIRECTORY / manifest["file"][0])
+    manifest = pd.read_csv(manifest_path, dtype=str)
+    compute_plain_mfccs(manifest_path.parent / manifest["file"][0])
     start_time = time.process_time()
-    features = [compute_plain_mfccs(EMODB_DIRECTORY / name) for name in manifest["file"]]
+    features = [compute_plain_mfccs(manifest_path.parent / name) for name in manifest["file"]]
     feature_seconds = time.process_time() - start_time
     X, frames = np.concatenate(features), manifest.loc[manifest.index.repeat(list(map(len, features)))]
     masks = [(frames["speaker"] == speaker).to_numpy() for speaker in speakers or ()] or [
@@ -78,25 +81,25 @@ def measure_study(manifest_path: Path, *options: str) -> Measurement:
         )
 
 
-def compare_study(name: str, manifest_name: str, speakers: list[str] | None, at_least: float) -> None:
+def compare_study(name: str, manifest_path: Path, speakers: list[str] | None, at_least: float) -> None:
     evaluation = "speaker-dependent" if speakers else "speaker-independent"
-    run = measure_study(EMODB_DIRECTORY / manifest_name, "--set", f"evaluation={evaluation}")
+    run = measure_study(manifest_path, "--set", f"evaluation={evaluation}")
     with threadpool_limits(1):
-        loop_seconds = estimate_plain_seconds(manifest_name, speakers)
+        loop_seconds = estimate_plain_seconds(manifest_path, speakers)
     details = f"{run.cpu_seconds:.1f} s, {run.peak_megabytes:.0f} MB; loop {loop_seconds:,.0f} s"
     report_target(f"{name} ({details})", loop_seconds / run.cpu_seconds, "x", at_least=at_least)
 
 
-def measure_hour() -> None:
-    """An hour of EmoDB utterances with added noise, whose label changes every three minutes."""
-    manifest = pd.read_csv(EMODB_DIRECTORY / "anger-vs-calm.csv")
+def measure_hour(manifest_path: Path) -> None:
+    """An hour of utterances of two classes with added noise, whose label changes every three minutes."""
+    manifest = pd.read_csv(manifest_path)
     rng = np.random.default_rng(0)
-    labels, section_size = ["anger", "calm"] * 10, 180 * 16_000
+    labels, section_size = sorted(set(manifest["label"])) * 10, 180 * 16_000
     sections = []
     for label in labels:
         names = rng.choice(manifest["file"][manifest["label"] == label], 120)
-        speech = np.concatenate([soundfile.read(EMODB_DIRECTORY / name)[0] for name in names])[:section_size]
-        sections.append(0.9 * speech + 0.002 * rng.normal(size=section_size))
+        speech = np.concatenate([soundfile.read(manifest_path.parent / name)[0] for name in names])
+        sections.append(0.9 * np.resize(speech, section_size) + 0.002 * rng.normal(size=section_size))
     with tempfile.TemporaryDirectory() as directory:
         soundfile.write(Path(directory, "hour.wav"), np.concatenate(sections), 16_000)
         columns = {
@@ -116,16 +119,50 @@ def measure_hour() -> None:
     )
 
 
+def write_synthetic_corpus(directory: Path, n_classes: int) -> Path:
+    """Write each synthetic utterance to a file, and return the path of their manifest.
+
+    The voices have two classes. For more, each class is a pre-emphasis coefficient.
+    """
+    rows = []
+    for speaker in synthetic.SPEAKERS:
+        recording = synthetic.make_recording(speaker)
+        signal = recording.read_signal()
+        for index, segment in enumerate(recording.segments):
+            utterance = signal[round(16_000 * segment.start) : round(16_000 * segment.end)]
+            label = segment.true_label
+            if n_classes > 2:
+                coefficient = np.linspace(-0.9, 0.9, n_classes)[index % n_classes]
+                utterance, label = lfilter([1, -coefficient], 1, utterance), f"class-{index % n_classes}"
+            name = f"{n_classes}-{speaker}-{index}.wav"
+            soundfile.write(directory / name, utterance, 16_000, subtype="FLOAT")
+            rows.append({"file": name, "speaker": speaker, "label": label})
+    manifest_path = directory / f"{n_classes}-classes.csv"
+    pd.DataFrame(rows).to_csv(manifest_path, index=False)
+    return manifest_path
+
+
+def measure_corpus(name: str, two_class_path: Path, seven_class_path: Path) -> None:
+    speakers = sorted(set(pd.read_csv(two_class_path, dtype=str)["speaker"]))
+    sampled_speakers = speakers[:: len(speakers) // SAMPLED_SPEAKER_COUNT][:SAMPLED_SPEAKER_COUNT]
+    print(
+        "speech: the loop's time is extrapolated from one fold of five; for seven classes, from speakers "
+        f"{', '.join(sampled_speakers)} only"
+    )
+    compare_study(f"{name}, two classes", two_class_path, speakers, 10)
+    compare_study(f"{name}, seven classes", seven_class_path, sampled_speakers, 1)
+    compare_study(f"{name}, two classes, speaker-independent", two_class_path, None, 1)
+    measure_hour(two_class_path)
+
+
 def measure_speech() -> None:
     compile_svm(print)
-    if not EMODB_DIRECTORY.is_dir():
-        print(f"speech: skipped, because {EMODB_DIRECTORY} is absent. Set EMORUN_SHARED_DIRECTORY.")
+    if EMODB_DIRECTORY.is_dir():
+        measure_corpus("EmoDB", EMODB_DIRECTORY / "anger-vs-calm.csv", EMODB_DIRECTORY / "manifest.csv")
         return
-    all_speakers = ["03", "08", "09", "10", "11", "12", "13", "14", "15", "16"]
-    compare_study("EmoDB, anger against calm", "anger-vs-calm.csv", all_speakers, 10)
-    compare_study("EmoDB, seven emotions", "manifest.csv", ["11", "13", "15"], 1)
-    compare_study("EmoDB, anger against calm, speaker-independent", "anger-vs-calm.csv", None, 1)
-    measure_hour()
+    print(f"speech: {EMODB_DIRECTORY} is absent, so the voices are synthetic. Set EMORUN_SHARED_DIRECTORY.")
+    with tempfile.TemporaryDirectory() as directory:
+        measure_corpus("synthetic", *(write_synthetic_corpus(Path(directory), count) for count in (2, 7)))
 
 
 if __name__ == "__main__":
