@@ -110,7 +110,11 @@ def test_invalid_text_names_its_cause(tmp_path, frame, message):
 
 @pytest.mark.parametrize("has_time", [False, True])
 def test_biopac_export(tmp_path, has_time):
-    body = FRAME.iloc[:, 1 - has_time :].to_csv(index=False, header=False, sep="\t", lineterminator="\t\n")
+    body = (
+        FRAME.iloc[:, 1 - has_time :]
+        .to_csv(index=False, header=False, sep="\t", lineterminator="\n")
+        .replace("\n", "\t\n")
+    )
     header = (
         "s.acq\n10 msec/sample\n2 channels\nECG\nmV\nEDA\nmicrosiemens\n"
         + "min\t" * has_time
