@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
@@ -96,7 +97,11 @@ class ExternalTrainer(Trainer):
         return Fit(classifier, counts, "" if has_converged else "the solver did not converge")
 
     def count_correct(self, params: Params, subsets: np.ndarray) -> np.ndarray:
-        return np.array([self.fit_subset(params, subset).correct_counts for subset in subsets])
+        counts = [self.fit_subset(params, subsets[0]).correct_counts]
+        # The first fit has validated the parameters, and the features are imputed.
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            counts += [self.fit_subset(params, subset).correct_counts for subset in subsets[1:]]
+        return np.array(counts)
 
     def _create_estimator(self, params: Params) -> Any:
         arguments = self.fixed_params | params
@@ -111,7 +116,7 @@ class ExternalTrainer(Trainer):
         }
         if current.get("n_jobs") not in (None, 1):
             overrides["n_jobs"] = 1  # --jobs alone sets the parallelism
-        return estimator.set_params(**overrides)
+        return estimator.set_params(**overrides) if overrides else estimator
 
 
 @contextmanager
