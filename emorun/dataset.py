@@ -59,9 +59,7 @@ class Dataset:
 
     def has_one_label_per(self, units: np.ndarray) -> bool:
         """Whether all rows of each unit (subject, stimulus or trial code) share one label."""
-        labels = np.empty(units.max() + 1, self.y.dtype)
-        labels[units] = self.y
-        return bool((labels[units] == self.y).all())
+        return has_constant_labels(self.y, units)
 
     def select_rows(self, rows: np.ndarray) -> "Dataset":
         """Return the dataset of `rows` (indices or a mask). Classes keep their codes; the rest is recoded."""
@@ -82,6 +80,13 @@ class Dataset:
             label_dependent=variants
             and replace(variants, X_class=variants.X_class[rows], X_other=variants.X_other[rows]),
         )
+
+
+def has_constant_labels(y: np.ndarray, units: np.ndarray) -> bool:
+    """Whether `y` is constant within each code of `units`."""
+    labels = np.empty(units.max() + 1, y.dtype)
+    labels[units] = y
+    return bool((labels[units] == y).all())
 
 
 def encode_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

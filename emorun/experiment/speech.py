@@ -7,6 +7,7 @@ import numpy as np
 from emorun import limits
 from emorun.archive import compute_digest
 from emorun.config.speech import SpeechConfig
+from emorun.dataset import has_constant_labels
 from emorun.datasets.speech.loader import SpeechDataset, load_speech_dataset
 from emorun.datasets.speech.units import find_first_frames
 from emorun.engine.executor import Engine
@@ -230,9 +231,7 @@ def _make_outer_splits(config: SpeechConfig, frames: LabelledFrames, name: str) 
             raise InputError(
                 f"n_splits={config.n_splits} exceeds the number of speakers ({speakers.max() + 1}). Lower it."
             )
-        last_labels = np.zeros(speakers.max() + 1, np.int64)
-        last_labels[speakers] = frames.y
-        has_one_label = (last_labels[speakers] == frames.y).all()
+        has_one_label = has_constant_labels(frames.y, speakers)
         splits = cross_folds(
             rows, [assign_folds(speakers, config.n_splits, seed, frames.y if has_one_label else None)]
         )

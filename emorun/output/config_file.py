@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from emorun.output.templating import create_environment
 
 _PLAIN_PATTERN = re.compile(r"[^\W\d][\w./-]*|\.\./[\w./-]+")
 # Words that some YAML reader takes for a boolean or for no value.
@@ -29,13 +30,7 @@ class ConfigDraft:
 
 
 def render_config(draft: ConfigDraft) -> str:
-    environment = Environment(
-        loader=PackageLoader("emorun.output"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = create_environment(autoescape=False)
     environment.filters |= {"yaml": format_value, "comment": append_comment}
     template = environment.get_template(f"{'table' if 'data' in draft.settings else 'speech'}_config.yaml.j2")
     return template.render(draft=draft, settings=deepcopy(draft.settings))

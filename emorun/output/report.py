@@ -2,11 +2,11 @@
 
 import re
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from emorun.output.directory import OutputDirectory
 from emorun.output.document import Figure, Heading, Report, TextTable
+from emorun.output.templating import create_environment
 
 # Characters that start markup in CommonMark, GitHub's Markdown or Pandoc's. `a_b` and `p < 0.05` do not.
 _MARKDOWN_PATTERN = re.compile(r"[\\`*\[\]$~^|@]|<(?! )|&(?! )|(?<![^\W_])_|_(?![^\W_])")
@@ -29,14 +29,7 @@ def render_methods(report: Report) -> str:
 
 
 def render_page(report: Report) -> str:
-    environment = Environment(
-        loader=PackageLoader("emorun.output"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = create_environment(autoescape=True)
     return environment.get_template("report.html.j2").render(
         report=report,
         blocks=[(type(block).__name__, block) for block in report.blocks],
