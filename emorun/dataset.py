@@ -52,6 +52,12 @@ class Dataset:
     notes: tuple[str, ...] = ()  # sentences on how the data were prepared
     interval_count: IntervalCount = "none"
     label_dependent: LabelDependentFeatures | None = field(default=None, repr=False)
+    trial_blocks: np.ndarray | None = None  # the block of each row; None if each trial is its own
+
+    @property
+    def blocks(self) -> np.ndarray:
+        """The code of each row's block: trials of one subject and stimulus that no split may divide."""
+        return self.trials if self.trial_blocks is None else self.trial_blocks
 
     @property
     def n_classes(self) -> int:
@@ -60,6 +66,12 @@ class Dataset:
     def has_one_label_per(self, units: np.ndarray) -> bool:
         """Whether all rows of each unit (subject, stimulus or trial code) share one label."""
         return has_constant_labels(self.y, units)
+
+    def has_mostly_one_label_per(self, units: np.ndarray) -> bool:
+        """Whether more than half of the units have a single label."""
+        first_rows = np.unique(combine_codes(units, self.y), return_index=True)[1]
+        label_counts = np.bincount(units[first_rows])
+        return bool(2 * np.count_nonzero(label_counts == 1) > len(label_counts))
 
     def select_rows(self, rows: np.ndarray) -> "Dataset":
         """Return the dataset of `rows` (indices or a mask). Classes keep their codes; the rest is recoded."""
@@ -73,6 +85,7 @@ class Dataset:
             subjects=subjects,
             stimuli=stimuli,
             trials=encode_values(self.trials[rows])[0],
+            trial_blocks=None if self.trial_blocks is None else encode_values(self.trial_blocks[rows])[0],
             subject_names=tuple(self.subject_names[code] for code in subject_codes),
             stimulus_names=tuple(self.stimulus_names[code] for code in stimulus_codes if self.stimulus_names),
             row_numbers=self.row_numbers[rows],
@@ -94,3 +107,11 @@ def encode_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     distinct, first_indices, codes = np.unique(values, return_index=True, return_inverse=True)
     order = np.argsort(first_indices)
     return np.argsort(order)[codes].astype(np.int64), distinct[order]
+
+
+def combine_codes(*factors: np.ndarray) -> np.ndarray:
+    """Return a code for each combination of `factors`, in order of first appearance."""
+    codes = np.zeros(len(factors[0]), np.int64)
+    for factor in factors:
+        codes = encode_values(codes * (factor.max() + 1) + factor)[0]
+    return codes

@@ -183,6 +183,11 @@ def has_stratified_folds(dataset: Dataset) -> bool:
     return dataset.has_one_label_per(dataset.subjects) or dataset.has_one_label_per(dataset.stimuli)
 
 
+def separates_stimuli(scheme: str) -> bool:
+    """Whether `scheme` tests on stimuli that it has not trained on."""
+    return "stimuli" in _get_factor_names(scheme)
+
+
 def _get_factor_names(scheme: str) -> list[str]:
     """Return the Dataset fields whose units `scheme` keeps apart."""
     return {

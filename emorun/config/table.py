@@ -24,6 +24,7 @@ SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 SEARCH_METHODS: tuple[str, ...] = get_args(SearchMethod)
 VOTED_SUBSETS: tuple[str, ...] = get_args(VotedSubset)
 BEST = "best"
+BLOCK_COLUMN = "trial_block"
 KERNEL_MODELS = ("lda", "qda", "knn", "mlp", "rbfn")
 DEFAULT_NODES = {"knn": range(3, 21), "mlp": range(2, 11), "rbfn": range(3, 21)}
 NAMED_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -59,6 +60,9 @@ class DataSettings(Section):
     """Names or `*` patterns of columns that are not features."""
     trial_column: str | None = None
     """Divides the rows that share subject, stimulus and label into several trials."""
+    block_column: str | None = None
+    """Joins trials of one subject and stimulus into a block, which no fold or permutation divides.
+    Default: `trial_block`, if present."""
     interval_column: str | None = None
     """Marks each row as `baseline` or as an interval of its trial. Default: `interval`, if present."""
     include: dict[str, Values[str]] = Field(default_factory=dict)

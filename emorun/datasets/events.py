@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.recordings import RecordingSettings
+from emorun.datasets.blocks import add_trial_ids
 from emorun.errors import InputError
 from emorun.readers.recordings.formats import find_recording, read_recording
 from emorun.readers.recordings.signal import Signal
@@ -33,7 +34,7 @@ class RecordingEvents:
 
 @dataclass(frozen=True)
 class Events:
-    # subject, stimulus_set and emotion; and `trial`, where those do not tell trials apart
+    # subject, stimulus_set and emotion; `trial` and `trial_block` where they are needed
     trials: pd.DataFrame
     recordings: list[RecordingEvents]
     has_baselines: bool
@@ -47,12 +48,12 @@ def load_events(settings: RecordingSettings) -> Events:
     if "startle" in settings.channels:
         table.require_column("probe_times", "The startle channel needs the times of the probes.")
     trials = pd.DataFrame({name: _read_ids(table, name) for name in ("subject", "stimulus_set", "emotion")})
-    if trials.duplicated().any():
-        trials["trial"] = trials.groupby(list(trials.columns)).cumcount() + 1
     windows = _read_windows(table, settings.n_intervals)
     names = table.get_text("file")
     paths = _resolve_recording_paths(table, settings.path.parent)
     _check_overlaps(table, paths, windows[:, 1, 0], windows[:, -1, 1])
+    has_baseline = ~np.isnan(windows[:, 0, 0])
+    trials = add_trial_ids(trials, paths.to_numpy(), windows[:, 1, 0], _read_trial_ids(table), has_baseline)
     probes = _read_probe_times(table)
     if "startle" in settings.channels:
         _check_probe_times(table, probes, windows)
@@ -67,7 +68,7 @@ def load_events(settings: RecordingSettings) -> Events:
         )
         for path, rows in paths.groupby(paths, sort=False).indices.items()
     ]
-    return Events(trials, recordings, not np.isnan(windows[:, 0]).all())
+    return Events(trials, recordings, bool(has_baseline.any()))
 
 
 def read_event_signals(recording: RecordingEvents, settings: RecordingSettings) -> dict[str, Signal]:
@@ -117,6 +118,13 @@ def _read_ids(table: Table, name: str) -> np.ndarray:
     ids = np.array(categories, object)[codes]
     _check_rows(table, ids == "", f"{name} is empty. Enter it, or remove the row.")
     return ids
+
+
+def _read_trial_ids(table: Table) -> np.ndarray:
+    if not table.find_column("trial"):
+        return np.full(table.n_rows, "", object)
+    codes, categories = table.get_categories("trial")
+    return np.array(categories, object)[codes]
 
 
 def _resolve_recording_paths(table: Table, directory: Path) -> pd.Series:

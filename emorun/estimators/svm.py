@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emorun import limits
 from emorun.config.speech import InstanceSelection
+from emorun.dataset import combine_codes
 from emorun.datasets.tables.features import MAX_MAGNITUDE
-from emorun.datasets.tables.roles import combine_codes
 from emorun.estimators.validation import check_choice, check_magnitude, draw_seed, encode_labels
 from emorun.output.model_arrays import MAX_KERNEL_INPUT
 from emorun.speech_pipeline import FrameTrainingSet, LabelledFrames, SvmOptions

@@ -14,7 +14,7 @@ from emorun.archive import compute_digest
 from emorun.files import compute_source_digest
 from emorun.output.directory import OutputDirectory
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_FILE = "run.json"
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "pandas", "librosa")

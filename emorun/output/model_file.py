@@ -20,7 +20,7 @@ from emorun.output.model_arrays import check_layout, check_range, restore_classi
 from emorun.output.storage import RESULTS_FILE
 from emorun.preprocessing import Scaler
 
-MODEL_FORMAT_VERSION = 1
+MODEL_FORMAT_VERSION = 2
 
 _KIND = "trained models"
 
@@ -49,6 +49,7 @@ class TablePipeline:
 @dataclass(frozen=True)
 class SpeechPipeline:
     arrays: dict[str, np.ndarray]  # of the classifier
+    max_frequency: float = 8000.0  # Hz; the upper edge of the analysed band
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ import math
 import numpy as np
 from scipy import special
 
-from emorun.statistics.significance import SubjectScores
+from emorun.statistics.significance import UnitScores
 
 # The largest samples for which SciPy's `wilcoxon` is exact, with and without ties.
 _MAX_EXACT_TIED_COUNT = 13
 _MAX_EXACT_COUNT = 50
 
 
-def compare_subject_scores(first: SubjectScores, second: SubjectScores) -> float:
+def compare_subject_scores(first: UnitScores, second: UnitScores) -> float:
     """Return Wilcoxon's two-sided p-value for two results on the same rows."""
     # One division of exact integers gives equal fractions equal floats; a difference of scores would not.
     return compute_wilcoxon_p_value((first.correct - second.correct) / first.totals)

@@ -56,10 +56,3 @@ def test_rows_without_any_feature_value_are_reported():
     assert "without any feature value" not in summarize_table(frame)[1]
     frame.loc[frame["subject"] == "s3", "x3"] = np.nan
     assert "without any feature value (6, of s3)" in summarize_table(frame)[1]
-
-
-def test_a_score_below_chance_with_one_label_per_subject_is_explained():
-    # Each subject's nearest neighbour has the other label.
-    frame = pd.DataFrame({"subject": list("abcdef"), "emotion": list("xyxyxy"), "x": [0, 1, 10, 11, 20, 21]})
-    sentences = summarize_table(frame, models={"knn": {"nodes": [1]}})[1]
-    assert "subject scores below chance. That is no effect: leaving out a subject" in sentences

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from emorun.statistics.comparisons import adjust_holm, compare_subject_scores, compute_wilcoxon_p_value
-from emorun.statistics.significance import SubjectScores
+from emorun.statistics.significance import UnitScores
 
 
 @given(
@@ -36,7 +36,7 @@ def test_equal_fractions_of_unequal_subjects_are_ties():
     first, second = np.array([3, 1, 5, 4, 6, 2, 3]), np.array([2, 2, 4, 6, 3, 1, 1])
     expected = stats.wilcoxon((first - second) * (12 // totals)).pvalue
     assert stats.wilcoxon(first / totals - second / totals).pvalue != pytest.approx(expected)
-    actual = compare_subject_scores(SubjectScores(first, totals), SubjectScores(second, totals))
+    actual = compare_subject_scores(UnitScores(first, totals), UnitScores(second, totals))
     assert actual == pytest.approx(expected)
 
 

@@ -5,33 +5,23 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from emorun.statistics import significance
-from emorun.statistics.significance import SubjectScores
+from emorun.statistics.significance import UnitScores
 
 
 @given(st.lists(st.integers(0, 6), min_size=2, max_size=40))
-def test_t_tests_and_interval_match_scipy(counts):
+def test_t_test_matches_scipy(counts):
     assume(len(set(counts)) > 1)
-    scores, n = SubjectScores(np.array(counts), np.full(len(counts), 6)), len(counts)
-    accuracies = scores.correct / 6
-    expected = stats.ttest_1samp(accuracies, 1 / 3, alternative="greater")
-    assert significance.compute_t_test(scores, 1 / 3, is_corrected=False) == pytest.approx(tuple(expected))
-
-    standard_error = accuracies.std(ddof=1) * np.sqrt(1 / n + 1 / (n - 1))
-    t = (accuracies.mean() - 1 / 3) / standard_error
-    assert significance.compute_t_test(scores, 1 / 3, is_corrected=True) == pytest.approx(
-        (t, stats.t.sf(t, n - 1))
-    )
-    interval = stats.t.interval(0.95, n - 1, accuracies.mean(), standard_error)
-    assert significance.compute_interval(scores, 1 / 3) == pytest.approx(np.clip(interval, 0, 1))
+    scores = UnitScores(np.array(counts), np.full(len(counts), 6))
+    expected = stats.ttest_1samp(scores.correct / 6, 1 / 3, alternative="greater")
+    assert significance.compute_t_test(scores, 1 / 3) == pytest.approx(tuple(expected))
 
 
 @pytest.mark.parametrize(
     ("correct", "totals"), [([4], [6]), ([6, 6, 6], [6, 6, 6]), ([7, 11, 13], [21, 33, 39])]
 )
 def test_t_test_is_undefined_without_variance(correct, totals):
-    scores = SubjectScores(np.array(correct), np.array(totals))
-    assert np.isnan(significance.compute_t_test(scores, 1 / 3, is_corrected=True)).all()
-    assert np.isnan(significance.compute_interval(scores, 1 / 3)).all()
+    scores = UnitScores(np.array(correct), np.array(totals))
+    assert np.isnan(significance.compute_t_test(scores, 1 / 3)).all()
 
 
 def test_huberty_test_follows_the_formula_on_counts():

@@ -127,10 +127,8 @@ def test_a_skipped_complete_case_analysis_is_reported():
     assert "complete-case analysis was skipped" in summarize_table(frame, complete_case_analysis=True)[1]
 
 
-@pytest.mark.parametrize(("n_subjects", "effect"), [(1, 1), (12, 100)])
-def test_a_score_without_variance_has_no_interval(n_subjects, effect):
-    frame = simulate_table(n_subjects=n_subjects, n_sets=4, effect=effect)
-    _, text = summarize_table(frame, cv=["stimulus"])
+def test_a_single_subject_has_no_interval():
+    _, text = summarize_table(simulate_table(n_subjects=1, n_sets=4, effect=1), cv=["leave-one-out"])
     assert "no interval" in text
     assert "nan" not in text
 

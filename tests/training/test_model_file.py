@@ -126,9 +126,9 @@ def test_other_files_are_refused(saved_path, tmp_path):
 def test_a_newer_format_is_refused(saved_path, tmp_path, monkeypatch):
     model = emorun.load_model(saved_path)
     with monkeypatch.context() as context:
-        context.setattr(model_file, "MODEL_FORMAT_VERSION", 2)
+        context.setattr(model_file, "MODEL_FORMAT_VERSION", 99)
         model.save(tmp_path / "newer")
-    with pytest.raises(InputError, match=r"format version 2 is newer .* Upgrade emorun"):
+    with pytest.raises(InputError, match=r"format version 99 is newer .* Upgrade emorun"):
         emorun.load_model(tmp_path / "newer")
 
 

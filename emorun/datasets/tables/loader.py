@@ -7,13 +7,14 @@ import pandas as pd
 
 from emorun import limits
 from emorun.config.table import PreprocessingSettings, TableConfig
-from emorun.dataset import Dataset, Exclusion, encode_values
+from emorun.dataset import Dataset, Exclusion, combine_codes, encode_values
+from emorun.datasets.blocks import merge_groups
 from emorun.datasets.tables import labels as table_labels
 from emorun.datasets.tables.design_columns import find_design_columns
 from emorun.datasets.tables.features import read_features, select_feature_columns
 from emorun.datasets.tables.intervals import find_baseline_rows, reduce_intervals, resolve_reactivity
 from emorun.datasets.tables.preprocessing import aggregate_trials, drop_incomplete, standardize_dataset
-from emorun.datasets.tables.roles import Roles, combine_codes, find_roles
+from emorun.datasets.tables.roles import Roles, find_roles, read_ids
 from emorun.datasets.tables.source import LongTable, open_long_table, read_design
 from emorun.errors import InputError
 from emorun.features.reactivity import reduce_groups
@@ -62,13 +63,17 @@ def _select_rows(source: LongTable, roles: Roles) -> tuple[LongTable, list[Exclu
 
 
 def _add_labels(dataset: Dataset, source: LongTable, roles: Roles) -> Dataset:
-    """Add the classes, and divide the trials by label."""
+    """Add the classes, divide the trials by label, and join them into blocks."""
     table, settings, column = source.table, source.settings, str(roles.label)
     y, class_names = table_labels.read_classes(table, column, settings)
-    # A rating can vary within a recording, so its bin delimits the trial unless intervals do.
-    labels = y if settings.label_bins and not roles.interval else table.get_categories(column)[0]
-    trials = combine_codes(dataset.trials, labels)
-    return _encode_classes(replace(dataset, y=y, class_names=class_names, trials=trials))
+    # A rating can vary within a recording, which is then a block with a trial for each bin.
+    has_rated_windows = bool(settings.label_bins) and not roles.interval
+    trials = combine_codes(dataset.trials, y if has_rated_windows else table.get_categories(column)[0])
+    blocks = dataset.trials if has_rated_windows else None
+    if roles.block:
+        named_blocks = combine_codes(dataset.subjects, dataset.stimuli, read_ids(table, roles, "block")[0])
+        blocks = merge_groups(named_blocks, trials if blocks is None else blocks)
+    return _encode_classes(replace(dataset, y=y, class_names=class_names, trials=trials, trial_blocks=blocks))
 
 
 def _add_features(dataset: Dataset, source: LongTable, roles: Roles) -> Dataset:

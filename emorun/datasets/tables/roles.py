@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from emorun.config.table import DataSettings
+from emorun.config.table import BLOCK_COLUMN, DataSettings
 from emorun.errors import InputError
 from emorun.readers.tables.cells import fold_text
 from emorun.readers.tables.table import Table
@@ -21,6 +20,7 @@ class Roles:
     stimulus: str | None
     interval: str | None
     trial: str | None
+    block: str | None
 
     def get_role(self, column: str) -> str | None:
         return next((role for role, name in vars(self).items() if name == column), None)
@@ -33,6 +33,7 @@ def get_role_names(settings: DataSettings) -> dict[str, str]:
         "subject": settings.subject_column,
         "stimulus": settings.stimulus_column or "stimulus_set",
         "interval": settings.interval_column or "interval",
+        "block": settings.block_column or BLOCK_COLUMN,
     }
     return names | ({"trial": settings.trial_column} if settings.trial_column else {})
 
@@ -46,7 +47,7 @@ def find_roles(table: Table, settings: DataSettings, optional_roles: Sequence[st
             column = table.find_column(name)
         else:
             column = table.require_column(name, f"Set data.{role}_column to the {role} column.")
-        is_taken = column is not None and role != "trial" and column in columns.values()
+        is_taken = column is not None and role not in ("trial", "block") and column in columns.values()
         if is_taken and not is_default:
             other_role = next(key for key, value in columns.items() if value == column)
             raise InputError(
@@ -70,11 +71,3 @@ def read_ids(table: Table, roles: Roles, role: str) -> tuple[np.ndarray, tuple[s
             f"the {role} is missing. Fill it in on every row, or remove the row."
         )
     return codes, names
-
-
-def combine_codes(*factors: np.ndarray) -> np.ndarray:
-    """Return a code for each combination of `factors`, in order of first appearance."""
-    codes = np.zeros(len(factors[0]), np.int64)
-    for factor in factors:
-        codes = pd.factorize(codes * (factor.max() + 1) + factor)[0].astype(np.int64)
-    return codes

@@ -16,7 +16,7 @@ from emorun.errors import InputError, format_names
 from emorun.experiment.prediction.table import predict_table
 from emorun.models.base import Classifier
 from emorun.output.document import format_percent
-from emorun.output.model_file import ModelScore, StoredModel, write_model
+from emorun.output.model_file import ModelScore, SpeechPipeline, StoredModel, write_model
 
 if TYPE_CHECKING:
     from emorun.models.svm import SvmClassifier
@@ -113,7 +113,10 @@ class TrainedModel:
                     "directory or a manifest."
                 )
             ids, probabilities = predict_speech(
-                cast("SvmClassifier", self.classifier), source, level or "window"
+                cast("SpeechPipeline", self.stored.speech),
+                cast("SvmClassifier", self.classifier),
+                source,
+                level or "window",
             )
         return _add_predictions(ids, probabilities, self.class_names, threshold)
 

@@ -13,13 +13,16 @@ from emorun.datasets.speech.units import LEVELS, WINDOW_SECONDS, compute_window_
 from emorun.datasets.speech.unlabelled import list_unlabelled_segments
 from emorun.errors import InputError, suggest_name
 from emorun.models.svm import SvmClassifier
+from emorun.output.model_file import SpeechPipeline
 from emorun.statistics.rejection import pool_log_probabilities
 
 _TIME_DECIMALS = 6
 _TIME_EPSILON = 10.0**-_TIME_DECIMALS
 
 
-def predict_speech(classifier: SvmClassifier, path: Path, level: str) -> tuple[pd.DataFrame, np.ndarray]:
+def predict_speech(
+    pipeline: SpeechPipeline, classifier: SvmClassifier, path: Path, level: str
+) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the time span of each unit of `level`, and its class probabilities: NaN without speech."""
     if level not in LEVELS:
         raise InputError(f"level={level} is unknown. {suggest_name(level, LEVELS)}")

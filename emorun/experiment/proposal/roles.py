@@ -10,8 +10,8 @@ import pandas as pd
 
 from emorun import limits
 from emorun.config.table import DataSettings
+from emorun.dataset import combine_codes
 from emorun.datasets.tables.intervals import BASELINE
-from emorun.datasets.tables.roles import combine_codes
 from emorun.errors import InputError, format_names
 from emorun.experiment.proposal import vocabulary
 from emorun.experiment.proposal.wide import propose_wide_format

@@ -24,7 +24,7 @@ from emorun.scoring import compute_chance_score, compute_class_weights, compute_
 from emorun.seeding import derive_seed
 from emorun.speech_pipeline import FrameTrainingSet, LabelledFrames
 from emorun.splits import Split
-from emorun.statistics.significance import compute_interval, sum_by_subject
+from emorun.statistics.uncertainty import estimate_score
 from emorun.tasks import Task
 
 
@@ -132,7 +132,9 @@ def _score_frames(experiment: SpeechExperiment, y_pred: np.ndarray) -> ModelScor
     """Score the frames; the interval counts speakers as independent."""
     config, frames = experiment.config, experiment.dataset.frames
     weights = compute_class_weights(frames.y, frames.n_classes, config.scoring)
-    scores = sum_by_subject(frames.subjects, y_pred == frames.y, weights.integers[frames.y])
+    rows = np.arange(len(y_pred))
+    estimate = estimate_score(frames, rows, y_pred == frames.y, weights.integers, has_new_stimuli=False)
     chance_score = compute_chance_score(frames.y, len(np.unique(frames.y)), config.scoring)
-    interval = compute_interval(scores, chance_score)
-    return ModelScore(config.evaluation, config.scoring, scores.pooled_score, *interval, chance_score)
+    return ModelScore(
+        config.evaluation, config.scoring, estimate.score, *estimate.compute_interval(), chance_score
+    )

@@ -27,7 +27,6 @@ from emorun.preprocessing import Scaler
 from emorun.results import Candidate, TableResults
 from emorun.scoring import compute_class_weights
 from emorun.splits import make_inner_splits
-from emorun.statistics.significance import compute_interval
 from emorun.tuning import rank_candidates
 
 if TYPE_CHECKING:
@@ -114,7 +113,7 @@ def _restrict_config(config: TableConfig, engine: Engine) -> TableConfig:
 
 def _compute_nested_score(results: TableResults) -> ModelScore:
     [best] = (item for item in score_keys(results) if item.key[2:] == (BEST, BEST))
-    interval = compute_interval(best.weighted, best.chance_score)
+    interval = best.estimate.compute_interval()
     return ModelScore(
         best.key[0], results.config.scoring, best.weighted.pooled_score, *interval, best.chance_score
     )

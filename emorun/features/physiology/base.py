@@ -24,6 +24,7 @@ class Analysis:
     event_name: str = ""
     event_times: np.ndarray = field(default_factory=lambda: np.zeros(0))
     note: str = ""
+    rejected_times: np.ndarray = field(default_factory=lambda: np.zeros(0))  # detected, but not measured
 
 
 def require_quality(condition: object, reason: str) -> None:

@@ -12,7 +12,8 @@ from emorun.output.report_blocks import format_count, join_words, select_rows
 from emorun.output.speech.score_tables import list_score_tables
 from emorun.output.writer import Tables
 from emorun.speech_results import SpeechResults
-from emorun.statistics.significance import ALPHA, SubjectScores, compute_interval
+from emorun.statistics.significance import ALPHA, UnitScores
+from emorun.statistics.uncertainty import combine_factors, count_independent_units
 
 SYNTHETIC_NOTICE = (
     "These are synthetic voices: the figures show the method, and say nothing about real speech."
@@ -56,9 +57,8 @@ def format_finding(results: SpeechResults, tables: Tables) -> str:
     )
     speakers = select_rows(tables["accuracy"], instance_selection="none", level="frame")
     chance = speakers["chance_score"].mean()
-    lower, upper = compute_interval(
-        SubjectScores(speakers[scoring].to_numpy(), np.ones(len(speakers))), chance
-    )
+    scores = UnitScores(speakers[scoring].to_numpy(), np.ones(len(speakers)))
+    lower, upper = combine_factors([scores], count_independent_units(frames)).compute_interval()
     interval = f"95% CI {format_percent(lower)} to {format_percent(upper)}%; " if lower <= upper else ""
     scope = "new speakers" if results.config.evaluation == "speaker-independent" else "known speakers"
     return (

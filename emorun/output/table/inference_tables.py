@@ -24,8 +24,8 @@ def build_significance(keys: list[KeyScores], dataset: Dataset) -> pd.DataFrame:
     for item in keys:
         score = item.weighted.pooled_score
         tests = {
-            "t": compute_t_test(item.weighted, item.chance_score, is_corrected=False),
-            "corrected-t": compute_t_test(item.weighted, item.chance_score, is_corrected=True),
+            "t": compute_t_test(item.weighted, item.chance_score),
+            "corrected-t": item.estimate.compute_t_test(item.chance_score),
         }
         if has_huberty:
             tests["huberty"] = compute_huberty_test(score, item.chance_score, n_rows)

@@ -7,8 +7,10 @@ import numpy as np
 
 from emorun.results import Key, TableResults
 from emorun.scoring import compute_chance_score, compute_class_weights
+from emorun.splits import separates_stimuli
 from emorun.statistics.metrics import compute_confusion_matrix
-from emorun.statistics.significance import SubjectScores, sum_by_subject
+from emorun.statistics.significance import UnitScores, sum_by_unit
+from emorun.statistics.uncertainty import ScoreEstimate, estimate_score
 from emorun.tuning import KeyResult, resolve_keys
 
 
@@ -16,8 +18,9 @@ from emorun.tuning import KeyResult, resolve_keys
 class KeyScores:
     result: KeyResult
     confusion: np.ndarray  # summed over repeats
-    weighted: SubjectScores  # with the class weights of `scoring`
-    unweighted: SubjectScores
+    weighted: UnitScores  # with the class weights of `scoring`
+    unweighted: UnitScores
+    estimate: ScoreEstimate
     chance_score: float
     null_scores: np.ndarray | None  # if permutations ran
 
@@ -50,8 +53,15 @@ def score_keys(results: TableResults) -> Iterator[KeyScores]:
             yield KeyScores(
                 result,
                 compute_confusion_matrix(y_true, y_pred, dataset.n_classes),
-                sum_by_subject(subjects, y_true == y_pred, class_weights[y_true]),
-                sum_by_subject(subjects, y_true == y_pred, np.ones_like(subjects)),
+                sum_by_unit(subjects, y_true == y_pred, class_weights[y_true]),
+                sum_by_unit(subjects, y_true == y_pred, np.ones_like(subjects)),
+                estimate_score(
+                    dataset,
+                    rows,
+                    y_true == y_pred,
+                    class_weights,
+                    has_new_stimuli=separates_stimuli(scheme.name),
+                ),
                 chance_score,
                 null_scores.get(result.key),
             )

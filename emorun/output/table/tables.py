@@ -14,7 +14,6 @@ from emorun.output.table.inference_tables import build_comparisons, build_signif
 from emorun.output.table.key_scores import KeyScores, score_keys
 from emorun.results import KEY_COLUMNS, Key, TableResults
 from emorun.statistics import metrics
-from emorun.statistics.significance import compute_interval
 from emorun.statistics.stability import compute_stability
 
 TABLE_NAMES = (
@@ -87,7 +86,7 @@ def _list_keys(results: TableResults) -> list[Key]:
 def _describe_key(item: KeyScores) -> dict[str, object]:
     result, feature_masks = item.result, item.result.feature_masks
     subject_accuracies = item.unweighted.correct / item.unweighted.totals
-    ci_lower, ci_upper = compute_interval(item.weighted, item.chance_score)
+    ci_lower, ci_upper = item.estimate.compute_interval()
     return {
         "selected_candidate": result.modal_candidate.format_name(),
         "n_features": feature_masks.sum(axis=1).mean(),
