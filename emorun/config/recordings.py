@@ -9,6 +9,7 @@ from emorun.config.base import Choices, InputPath, Section, make_key_error
 SignalType = Literal[
     "ecg",
     "ppg",
+    "ibi",
     "icg",
     "bp",
     "eda",
@@ -28,7 +29,7 @@ class RecordingSettings(Section):
     path: InputPath
     """The event table: one row for each trial."""
     channels: Annotated[dict[SignalType, Choices[str]], Field(min_length=1)]
-    """The channel name of each signal type. `icg` is dZ/dt; `activity` can list several axes."""
+    """The channel name of each signal type. `icg` is dZ/dt, `ibi` heart periods; `activity` can list axes."""
     sampling_rate: PositiveFloat | None = None
     """In Hz, for files that do not carry one."""
     units: dict[SignalType, str] = Field(default_factory=dict)

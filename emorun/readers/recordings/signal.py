@@ -15,22 +15,32 @@ _UNIT_PATTERN = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 @dataclass(frozen=True)
 class Signal:
+    """Evenly spaced samples or, with `sample_times`, a series of heart periods in s."""
+
     values: np.ndarray  # float64 (n_samples,), or (n_samples, n_axes); NaN marks a gap
-    sampling_rate: float
+    sampling_rate: float  # of heart periods: 1 / their median
     unit: str = ""  # empty if unknown
     start_time: float = 0.0  # s, on the clock of the event table
     is_rectified: bool | None = None  # of an EMG; None if unknown
+    # The ascending time of the beat that ends each heart period. Periods need not be contiguous.
+    sample_times: np.ndarray | None = None
 
     @property
     def end_time(self) -> float:
+        if self.sample_times is not None:
+            return float(self.sample_times.max(initial=self.start_time))
         return self.start_time + len(self.values) / self.sampling_rate
 
     def get_slice(self, start: float, end: float) -> slice:
-        """Return the samples from `start` up to `end`, in s."""
+        """Return the samples from `start` up to `end`, in s; of heart periods, those that end there."""
+        if self.sample_times is not None:
+            return slice(*np.searchsorted(self.sample_times, [start, end]).tolist())
         first, last = (max(0, round((time - self.start_time) * self.sampling_rate)) for time in (start, end))
         return slice(first, last)
 
     def convert_to_times(self, indices: np.ndarray) -> np.ndarray:
+        if self.sample_times is not None:
+            return self.sample_times[indices]
         return self.start_time + indices / self.sampling_rate
 
 
