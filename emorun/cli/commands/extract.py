@@ -30,6 +30,6 @@ def extract_features(
     config, engine = load_config(config_path, overrides or ()), options.create_engine(jobs, scheduler)
     extraction, directory = execute_extraction(config, config_path.stem, engine, output, overwrite)
     print_line("\n".join([*extraction.summary, "", f"Results: {directory}"]))
-    if extraction.quality_report:
+    if QUALITY_PAGE in extraction.files:
         print_line(f"Signals: {directory / QUALITY_PAGE}")
     print_line(f"Next:    emorun run {shlex.quote(str(directory / RUN_CONFIG_FILE))}")

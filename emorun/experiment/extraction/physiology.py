@@ -24,6 +24,7 @@ from emorun.features.physiology.measures import map_measures, measure_recording
 from emorun.files import describe_files
 from emorun.output.document import Figure
 from emorun.output.quality_page import build_quality_report, draw_signal
+from emorun.output.report import render_page
 from emorun.readers.recordings.formats import list_recording_files
 from emorun.tasks import Arrays, Task
 
@@ -103,7 +104,8 @@ def _extract_features(settings: RecordingSettings, events: Events, engine: Engin
     }
     summary = _summarize_extraction(events, windows, notes)
     run_settings = _build_run_settings(events, scores.dropna(axis=1, how="all").columns.tolist())
-    return Extraction(tables, run_settings, summary, build_quality_report(dict(figures), quality, summary[0]))
+    report = build_quality_report(dict(figures), quality, summary[0])
+    return Extraction(tables, run_settings, summary, {QUALITY_PAGE: partial(render_page, report)})
 
 
 def _estimate_task_seconds(recording: RecordingEvents) -> float:

@@ -1,7 +1,7 @@
 """`emorun extract`: recordings to a feature table, beside the config that evaluates it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ from emorun.errors import InputError
 from emorun.experiment.runner import open_run
 from emorun.output.config_file import format_value
 from emorun.output.csv_files import write_csv
-from emorun.output.document import Report
 from emorun.output.metadata import METADATA_FILE, create_run_info, write_metadata
 
 RUN_CONFIG_FILE = "config.yaml"
@@ -27,7 +26,8 @@ class Extraction:
     tables: dict[str, pd.DataFrame]  # by file name
     run_settings: dict[str, Any]
     summary: list[str]
-    quality_report: Report | None = None
+    # Further files by name. Each is rendered when it is written, so that only one is in memory.
+    files: dict[str, Callable[[], str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,8 @@ def execute_extraction(
         for file_name, table in extraction.tables.items():
             with directory.open_file(file_name) as file:
                 write_csv(file, table)
-        if extraction.quality_report:
-            from emorun.output.report import render_page
-
-            directory.write_text(QUALITY_PAGE, render_page(extraction.quality_report))
+        for file_name, render_file in extraction.files.items():
+            directory.write_text(file_name, render_file())
         # Users edit this file, so the same extraction leaves it as it is.
         if overwrite or not (directory.path / RUN_CONFIG_FILE).exists():
             directory.write_text(RUN_CONFIG_FILE, _render_run_config(extraction.run_settings))
