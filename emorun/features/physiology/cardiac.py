@@ -10,6 +10,7 @@ from scipy import signal as scipy_signal
 from emorun.errors import import_extra
 from emorun.features.physiology.base import (
     Analysis,
+    QualityError,
     correlate_neighbors,
     filter_band,
     make_offsets,
@@ -79,7 +80,10 @@ def detect_ppg_beats(signal: Signal) -> Beats:
     _require_duration(signal)
     rate = round(signal.sampling_rate)
     cleaned = neurokit.ppg_clean(signal.values, sampling_rate=rate)
-    peaks = neurokit.ppg_findpeaks(cleaned, sampling_rate=rate)["PPG_Peaks"]
+    try:
+        peaks = neurokit.ppg_findpeaks(cleaned, sampling_rate=rate)["PPG_Peaks"]
+    except IndexError as error:  # neurokit2's reaction to a signal without any pulse
+        raise QualityError("fewer than two beats") from error
     return _describe_beats(replace(signal, values=cleaned), peaks, 0.6)
 
 

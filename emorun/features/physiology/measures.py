@@ -94,8 +94,6 @@ def measure_recording(
                 analyses[signal_type] = analyzers[signal_type](get_checked(signal_type).signal)
         except QualityError as error:
             failures[signal_type] = str(error)
-        except (IndexError, ValueError) as error:  # neurokit2's reaction to a signal without any cycle
-            failures[signal_type] = f"no cycles were detected ({error})"
     notes += [(signal_type, analysis.note) for signal_type, analysis in analyses.items() if analysis.note]
 
     values = np.full((len(windows), len(sources)), np.nan)
