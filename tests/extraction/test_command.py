@@ -1,5 +1,7 @@
 """From recordings to a result in two commands."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,9 +68,8 @@ def test_extract_and_run_lead_from_signals_to_a_result(tmp_path):
     np.testing.assert_allclose(intervals["HR"], 65 + 12 * is_aroused, atol=2.5)
     quality = pd.read_csv(directory / "quality.csv")
     assert quality["feature"].value_counts().to_dict() == {"RSA": 64}
-    page = (directory / "quality.html").read_text()
-    assert "detected beats" in page
-    assert "<i>" not in page
+    assert f"Signals: {Path('features/quality.html')}" in stdout
+    assert "<i>" not in (directory / "quality.html").read_text("utf-8")
 
     tables = run_experiment(directory / "config.yaml", jobs=1)
     assert set(tables["accuracy"]["cv"]) == {"subject", "subject-stimulus"}

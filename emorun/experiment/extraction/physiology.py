@@ -19,16 +19,14 @@ from emorun.experiment.extraction.runner import (
     list_supported_schemes,
 )
 from emorun.features import reactivity
-from emorun.features.physiology.base import Analysis
 from emorun.features.physiology.measures import map_measures, measure_recording
 from emorun.files import describe_files
-from emorun.output.document import Figure
-from emorun.output.quality_page import build_quality_report, draw_signal
-from emorun.output.report import render_page
+from emorun.output.quality_page import DATA_DIRECTORY, RecordingResult, plan_page_files
+from emorun.output.quality_signals import encode_signals
 from emorun.readers.recordings.formats import list_recording_files
 from emorun.tasks import Arrays, Task
 
-_FILE_NAMES = ("intervals.csv", "trials.csv", "quality.csv", QUALITY_PAGE)
+_FILE_NAMES = ("intervals.csv", "trials.csv", "quality.csv", QUALITY_PAGE, DATA_DIRECTORY)
 
 # A recording's name, a signal type, and an assumption that was made about that signal.
 _Note = tuple[str, str, str]
@@ -55,8 +53,8 @@ def plan_physiology_extraction(settings: RecordingSettings) -> ExtractionPlan:
     return ExtractionPlan(digest, _FILE_NAMES, partial(_extract_features, settings, events))
 
 
-def measure_events(recording: RecordingEvents, settings: RecordingSettings, index: int) -> Arrays:
-    """The task: read one recording, measure its windows, and draw its signals."""
+def measure_events(recording: RecordingEvents, settings: RecordingSettings) -> Arrays:
+    """The task: read one recording, measure its windows, and encode its signals for the quality page."""
     signals = read_event_signals(recording, settings)
     all_windows = recording.windows.reshape(-1, 2)
     is_defined = ~np.isnan(all_windows[:, 0])
@@ -65,33 +63,28 @@ def measure_events(recording: RecordingEvents, settings: RecordingSettings, inde
     values = np.full((len(all_windows), measures.values.shape[1]), np.nan)
     problems = np.full(values.shape, "the event has no baseline", object)
     values[is_defined], problems[is_defined] = measures.values, measures.problems
-    figures = []
-    for signal_type, signal in measures.signals.items():
-        analysis = measures.analyses.get(signal_type, Analysis({}))
-        if len(signal.values) > 1:
-            figures += draw_signal(
-                str(index), signal_type, signal, analysis.event_name, analysis.event_times, windows
-            )
-    page = json.dumps({"notes": measures.notes, "figures": list(map(vars, figures))})
+    channels, signal_data = encode_signals(measures.signals, measures.analyses, all_windows)
+    description = json.dumps({"notes": measures.notes, "channels": channels})
     return {
         "values": values,
         "problems": problems.astype(str),
-        "page": np.frombuffer(page.encode(), np.uint8),
+        "description": np.frombuffer(description.encode(), np.uint8),
+        "signal_data": np.frombuffer(signal_data, np.uint8),
     }
 
 
 def _extract_features(settings: RecordingSettings, events: Events, engine: Engine) -> Extraction:
     tasks = [
-        Task(measure_events, (recording, settings, index), _estimate_task_seconds(recording))
-        for index, recording in enumerate(events.recordings)
+        Task(measure_events, (recording, settings), _estimate_task_seconds(recording))
+        for recording in events.recordings
     ]
     outputs = engine.run_tasks("Extracting", tasks)
-    pages = {
-        recording.name: json.loads(output["page"].tobytes())
-        for recording, output in zip(events.recordings, outputs, strict=True)
-    }
-    notes = [(name, channel, note) for name, page in pages.items() for channel, note in page["notes"]]
-    figures = {name: [Figure(**figure) for figure in page["figures"]] for name, page in pages.items()}
+    results = [_decode_output(output) for output in outputs]
+    notes = [
+        (recording.name, channel, note)
+        for recording, result in zip(events.recordings, results, strict=True)
+        for channel, note in result.notes
+    ]
 
     sources = map_measures(settings.channels)
     windows = _collect_windows(events, outputs, list(sources), settings.n_intervals)
@@ -104,8 +97,15 @@ def _extract_features(settings: RecordingSettings, events: Events, engine: Engin
     }
     summary = _summarize_extraction(events, windows, notes)
     run_settings = _build_run_settings(events, scores.dropna(axis=1, how="all").columns.tolist())
-    report = build_quality_report(dict(figures), quality, summary[0])
-    return Extraction(tables, run_settings, summary, {QUALITY_PAGE: partial(render_page, report)})
+    files = plan_page_files(QUALITY_PAGE, events, results, sources, summary[0])
+    return Extraction(tables, run_settings, summary, files)
+
+
+def _decode_output(output: Arrays) -> RecordingResult:
+    description = json.loads(output["description"].tobytes())
+    return RecordingResult(
+        output["values"], output["problems"], signal_data=output["signal_data"].data, **description
+    )
 
 
 def _estimate_task_seconds(recording: RecordingEvents) -> float:

@@ -1,0 +1,27 @@
+// Elements and number formats. Users' text reaches the page only as text nodes.
+
+const getElement = (id) => document.getElementById(id);
+
+function createElement(tagName, properties, ...children) {
+  const element = Object.assign(document.createElement(tagName), properties);
+  element.append(...children);
+  return element;
+}
+
+/** Like `replaceChildren`, without its limit on the number of arguments. */
+function setChildren(parent, children) {
+  parent.replaceChildren();
+  for (const child of children) parent.append(child);
+}
+
+const clampValue = (value, lower, upper) => Math.min(Math.max(value, lower), upper);
+const formatCount = (count) => count.toLocaleString("en-US");
+const formatSeconds = (time) => String(Number(time.toFixed(3)));
+const formatValue = (value) => (Math.abs(value) >= 1000 ? value.toFixed(0) : value.toPrecision(4));
+
+/** Return `time` in seconds, and also as a date if it is large enough to be a Unix time. */
+function formatClockTime(time) {
+  const date = new Date(Math.round(time * 1000));
+  if (time < 1e8 || Number.isNaN(date.getTime())) return `${formatSeconds(time)} s`;
+  return `${formatSeconds(time)} s (${date.toISOString().replace("T", " ").replace(/(\.000)?Z/, "")} UTC)`;
+}

@@ -1,0 +1,254 @@
+// The signals of the selected trial: their panels, the visible range, and the mouse.
+
+const MIN_VIEW_SECONDS = 0.05;
+const DETAIL_SECONDS = 10;
+
+/** Return the times between the detected beats of `channel`, accepted or not, as a channel of heart periods. */
+function deriveHeartPeriods(channel) {
+  const beatTimes = Float64Array.from([...channel.accepted, ...channel.rejected]).sort();
+  const times = beatTimes.subarray(1);
+  const periods = times.map((time, index) => time - beatTimes[index]);
+  return { type: channel.type, rejected: channel.rejected, times, periods, isDerived: true };
+}
+
+function describeChannel(channel) {
+  const createNote = (text) => createElement("span", { className: "muted" }, text);
+  if (channel.isDerived) return [createElement("b", {}, `${channel.type}: time between detected beats (s)`)];
+  const parts = [createElement("b", {}, channel.unit ? `${channel.type} (${channel.unit})` : channel.type)];
+  if (channel.traces) {
+    const binText = `, minimum and maximum of every ${channel.binSize} samples`;
+    parts.push(createNote(`${Number(channel.samplingRate.toFixed(2))} Hz${channel.binSize > 1 ? binText : ""}`));
+  }
+  return parts;
+}
+
+function createPanel(channel) {
+  const canvas = createElement("canvas", {});
+  const counts = createElement("span", { className: "muted" });
+  const element = createElement(
+    "div",
+    { className: channel.isDerived ? "panel periods" : "panel" },
+    createElement("p", {}, ...describeChannel(channel), counts),
+    createElement("div", {}, canvas),
+  );
+  element.dataset.channel = channel.type;
+  canvas.setAttribute("role", "img");
+  canvas.setAttribute("aria-label", element.textContent);
+  return { channel, element, canvas, counts };
+}
+
+class Viewer {
+  constructor() {
+    this.element = getElement("signals");
+    this.plots = getElement("plots");
+    this.channels = [];
+    this.panels = [];
+    new ResizeObserver(() => this.requestDraw()).observe(this.plots);
+    this.addPlotListeners();
+    const overview = getElement("overview");
+    overview.onpointerdown = overview.onpointermove = (event) => {
+      if (event.buttons !== 1) return;
+      overview.setPointerCapture(event.pointerId);
+      this.centerView(this.getTime(event, this.bounds), this.duration);
+    };
+    for (const input of [getElement("view-start"), getElement("view-end")]) {
+      input.onchange = () => this.readRangeInputs(input);
+    }
+  }
+
+  get duration() {
+    return this.view.end - this.view.start;
+  }
+
+  get center() {
+    return (this.view.start + this.view.end) / 2;
+  }
+
+  async showTrial(trial) {
+    const { recording } = trial;
+    this.trial = trial;
+    const spans = [...recording.channels, ...recording.trials];
+    this.bounds = {
+      start: spans.reduce((start, span) => Math.min(start, span.start), Infinity),
+      end: spans.reduce((end, span) => Math.max(end, span.end), -Infinity),
+    };
+    this.showSpan(trial);
+    if (recording === this.request?.recording) return;
+
+    const request = (this.request = { recording });
+    const isCancelled = () => request !== this.request;
+    this.setChannels([]);
+    this.setLoadError("");
+    this.element.ariaBusy = this.isLoading = true;
+    try {
+      const channels = await loadChannels(recording, isCancelled);
+      if (isCancelled()) return;
+      this.setChannels(channels);
+    } catch (error) {
+      if (isCancelled()) return;
+      this.request = null;
+      this.setLoadError(
+        `The signals cannot be shown. ${error.message} Keep the directory quality_data beside this page, ` +
+          "or run emorun extract again. The values and problems below are complete.",
+      );
+    }
+    this.isLoading = false;
+    this.requestDraw();
+  }
+
+  setLoadError(message) {
+    Object.assign(getElement("load-error"), { textContent: message, hidden: !message });
+    this.element.hidden = Boolean(message);
+  }
+
+  setChannels(channels) {
+    this.channels = channels;
+    this.rejectedTimes = Float64Array.from(channels.flatMap((channel) => [...channel.rejected])).sort();
+    this.panels = channels
+      .flatMap((channel) => (channel.traces && channel.eventName === "beats" ? [channel, deriveHeartPeriods(channel)] : [channel]))
+      .map(createPanel);
+    setChildren(getElement("panels"), this.panels.map((panel) => panel.element));
+  }
+
+  /** Show `duration` s from `start`, as far as the recording allows. */
+  setView(start, duration) {
+    const { bounds } = this;
+    const length = Math.min(Math.max(duration, MIN_VIEW_SECONDS), bounds.end - bounds.start);
+    const first = clampValue(start, bounds.start, bounds.end - length);
+    this.view = { start: first, end: first + length };
+    this.visitedTime = undefined;
+    getElement("view-start").value = formatSeconds(this.view.start);
+    getElement("view-end").value = formatSeconds(this.view.end);
+    this.requestDraw();
+  }
+
+  showSpan({ start, end }) {
+    const margin = 0.02 * (end - start);
+    this.setView(start - margin, end - start + 2 * margin);
+  }
+
+  centerView(time, duration) {
+    this.setView(time - duration / 2, duration);
+  }
+
+  panView(share) {
+    this.setView(this.view.start + share * this.duration, this.duration);
+  }
+
+  /** Multiply the duration by `factor`, keeping `time` where it is. */
+  zoomView(factor, time = this.center) {
+    const duration = Math.max(factor * this.duration, MIN_VIEW_SECONDS);
+    this.setView(time - ((time - this.view.start) / this.duration) * duration, duration);
+  }
+
+  /** Return the time of the next (`direction` 1) or previous (-1) rejected event, or undefined. */
+  findRejectedEvent(direction) {
+    const edge = direction > 0 ? this.view.start : this.view.end;
+    const origin = this.visitedTime ?? (this.duration > 1.001 * DETAIL_SECONDS ? edge : this.center);
+    const index = searchSorted(this.rejectedTimes, origin + direction * 1e-4);
+    return this.rejectedTimes[direction > 0 ? index : index - 1];
+  }
+
+  showRejectedEvent(direction) {
+    const time = this.findRejectedEvent(direction);
+    if (time === undefined) return;
+    this.centerView(time, Math.min(this.duration, DETAIL_SECONDS));
+    this.visitedTime = time; // near an end of the recording, this is not the centre
+  }
+
+  /** Apply the range of the inputs. If `changedInput` has passed the other, keep the duration. */
+  readRangeInputs(changedInput) {
+    const [start, end] = ["view-start", "view-end"].map((id) => getElement(id).valueAsNumber);
+    if (Number.isNaN(start + end)) this.panView(0);
+    else if (start < end) this.setView(start, end - start);
+    else if (changedInput.id === "view-start") this.setView(start, Math.min(this.duration, this.bounds.end - start));
+    else this.setView(end - this.duration, this.duration);
+  }
+
+  /** Return the position of a pointer `event`, from 0 at the left of the plots to 1 at their right. */
+  getShare(event) {
+    const { left, width } = this.plots.getBoundingClientRect();
+    return (event.clientX - left - LEFT_MARGIN) / (width - LEFT_MARGIN);
+  }
+
+  getTime(event, { start, end } = this.view) {
+    return start + clampValue(this.getShare(event), 0, 1) * (end - start);
+  }
+
+  addPlotListeners() {
+    const { plots } = this;
+    let drag = null;
+    plots.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      plots.setPointerCapture(event.pointerId);
+      drag = { event, view: this.view, isSelection: event.shiftKey };
+    };
+    plots.onpointermove = (event) => {
+      if (drag && !drag.isSelection) {
+        const share = this.getShare(drag.event) - this.getShare(event);
+        this.setView(drag.view.start + share * this.duration, this.duration);
+      }
+      this.showCursor(event, drag?.isSelection ? drag.event : event);
+    };
+    plots.onpointerup = (event) => {
+      if (drag?.isSelection && Math.abs(event.clientX - drag.event.clientX) > 3) {
+        const times = [this.getTime(drag.event), this.getTime(event)];
+        this.setView(Math.min(...times), Math.abs(times[1] - times[0]));
+      }
+      drag = null;
+      this.showCursor(event, event);
+    };
+    plots.onpointercancel = plots.onpointerleave = () => {
+      drag = null;
+      getElement("cursor").hidden = true;
+      getElement("cursor-time").textContent = "";
+    };
+    plots.ondblclick = (event) => this.zoomView(0.25, this.getTime(event));
+    const handleWheel = (event) => {
+      if (this.getShare(event) < 0) return; // over the value axes, the wheel scrolls the page
+      event.preventDefault();
+      const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 33;
+      if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+        this.panView((scale * (event.deltaX || event.deltaY)) / plots.clientWidth);
+      } else {
+        this.zoomView(2 ** ((scale * event.deltaY) / 200), this.getTime(event));
+      }
+      this.showCursor(event, event);
+    };
+    plots.addEventListener("wheel", handleWheel, { passive: false });
+  }
+
+  /** Mark the range from the pointer position of `firstEvent` to that of `event`, and print the latter's time. */
+  showCursor(event, firstEvent) {
+    const width = this.plots.clientWidth - LEFT_MARGIN;
+    const positions = [event, firstEvent].map((item) => LEFT_MARGIN + clampValue(this.getShare(item), 0, 1) * width);
+    const cursor = getElement("cursor");
+    cursor.hidden = false;
+    cursor.style.left = `${Math.min(...positions)}px`;
+    cursor.style.width = `${Math.abs(positions[1] - positions[0])}px`;
+    const time = this.getTime(event);
+    getElement("cursor-time").textContent = `${formatClockTime(time)} · ${formatSeconds(time - this.trial.onset)} s from onset`;
+  }
+
+  requestDraw() {
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = null;
+      if (this.trial) this.drawPlots();
+    });
+  }
+
+  drawPlots() {
+    const { view, trial } = this;
+    for (const { channel, counts } of this.panels.filter((panel) => panel.channel.eventName)) {
+      const countEvents = (times) => formatCount(selectTimes(times, view.start, view.end).length);
+      counts.textContent = `${channel.eventName} in view: ${countEvents(channel.accepted)} accepted, ${countEvents(channel.rejected)} rejected`;
+    }
+    drawOverview(getElement("overview"), this.bounds, view, trial, this.channels);
+    drawOnsetAxis(getElement("onset-axis"), view, trial);
+    drawClockAxis(getElement("clock-axis"), view);
+    for (const { canvas, channel } of this.panels) drawPanel(canvas, view, trial, channel);
+    getElement("previous-rejected").disabled = this.findRejectedEvent(-1) === undefined;
+    getElement("next-rejected").disabled = this.findRejectedEvent(1) === undefined;
+    this.element.ariaBusy = this.isLoading;
+  }
+}
