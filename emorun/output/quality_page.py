@@ -90,12 +90,14 @@ def _describe_recording(
     recording: RecordingEvents, result: RecordingResult, problem_indices: dict[str, int]
 ) -> dict[str, Any]:
     """Return the page's entry for `recording`, and add its problems to `problem_indices`."""
+    windows = recording.windows.astype(object)
+    windows[np.isnan(recording.windows)] = None
     return {
         "name": recording.name,
         "trialIndices": recording.trial_indices.tolist(),
         # Without the event table's path, which differs between machines.
         "eventRows": [location.rpartition(", ")[2] for location in recording.locations],
-        "windows": np.where(np.isnan(recording.windows), None, recording.windows.astype(object)).tolist(),
+        "windows": windows.tolist(),
         "values": [
             [float(f"{value:.6g}") if np.isfinite(value) else None for value in row] for row in result.values
         ],

@@ -14,6 +14,7 @@ from tests.quality_page.helpers import (
     open_page,
     read_table,
     set_view,
+    wait_until_drawn,
     write_page,
 )
 
@@ -25,12 +26,11 @@ ECG = make_ecg(TIMES, BEATS)
 
 @pytest.fixture(scope="module")
 def ecg_path(tmp_path_factory):
-    """One trial from 100 to 500 s with a baseline; its second interval has a problem, and 550 s a gap."""
-    values = np.where((TIMES >= 550) & (TIMES < 552) | (TIMES == 570), np.nan, ECG)
+    """One trial from 100 to 500 s with a baseline; its second interval has a problem."""
     return write_page(
         tmp_path_factory.mktemp("ecg"),
         [make_event("a.csv", 100, 400, baseline_onset=40, baseline_duration=50)],
-        {"ecg": Signal(values, 1000, "mV")},
+        {"ecg": Signal(ECG, 1000, "mV")},
         {"ecg": Analysis({}, "beats", np.setdiff1d(BEATS, REJECTED), rejected_times=REJECTED)},
         get_problem=lambda row: "noise" if row == 2 else "",
         n_intervals=2,
@@ -39,7 +39,7 @@ def ecg_path(tmp_path_factory):
 
 def find_peak_times(page):
     """Return the centres of the parts of the trace that reach the upper quarter of its range."""
-    is_trace = find_pixels(page, "ecg", "trace", tolerance=110) & ~find_pixels(page, "ecg", "gap", 10)
+    is_trace = find_pixels(page, "ecg", "trace", tolerance=110)
     rows = np.flatnonzero(is_trace.any(axis=1))
     return find_time_spans(page, is_trace[: rows[0] + np.ptp(rows) // 4].any(axis=0)).mean(axis=1)
 
@@ -116,8 +116,9 @@ def test_the_last_of_many_intervals_is_shaded_and_its_problem_listed(page, tmp_p
     np.testing.assert_allclose(spans[-1], [499, 500], atol=0.01)
 
 
-def test_gaps_interrupt_the_trace_and_are_marked_at_any_zoom(page, ecg_path):
-    open_page(page, ecg_path)
+def test_gaps_interrupt_the_trace_and_are_marked_at_any_zoom(page, tmp_path):
+    values = np.where((TIMES >= 550) & (TIMES < 552) | (TIMES == 570), np.nan, ECG)
+    open_page(page, write_page(tmp_path, [make_event("a.csv", 0, 600)], {"ecg": Signal(values, 1000)}))
     set_view(page, 548, 554)
     has_trace = find_pixels(page, "ecg", "trace", tolerance=110)[:-5].any(axis=0)
     np.testing.assert_allclose(find_time_spans(page, ~has_trace), [[550, 552]], atol=0.02)
@@ -159,7 +160,7 @@ def test_the_mouse_zooms_and_pans(page, ecg_path):
 
     move_mouse(0.25)
     page.mouse.wheel(0, -200)
-    find_pixels(page, "ecg", "trace")
+    wait_until_drawn(page)
     np.testing.assert_allclose(get_view(page), [75, 375], atol=1)
     drag_mouse(0.75, 0.25)
     np.testing.assert_allclose(get_view(page), [225, 525], atol=1)
