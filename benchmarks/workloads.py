@@ -20,6 +20,7 @@ PAPER_GRID = {
     "models": list(KERNEL_MODELS),
     "cv": list(SCHEMES),
     "feature_selection": ["none", "sfs", "sbs"],
+    "selection_criterion": "train",
     "tuning": "non-nested",
 }
 TEN_FOLDS = {"cv": {"subject": {"n_splits": 10}}}

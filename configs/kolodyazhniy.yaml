@@ -29,6 +29,7 @@ cv: [leave-one-out, subject, stimulus, subject-stimulus]
 
 # Step 1 is none, sfs and sbs; step 2 is majority and intersection.
 feature_selection: [none, sfs, sbs, majority, intersection]
+selection_criterion: train
 
 # The paper's tuning is non-nested, and optimistic; the nested score stands beside it.
 tuning: [nested, non-nested]

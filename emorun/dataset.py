@@ -1,12 +1,15 @@
 """The Dataset value that every experiment runs on."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 # The number of intervals beside the baseline of a trial, which decides the unit of the reactivity scores.
 IntervalCount = Literal["none", "one", "several"]
+# A class dominates a subject or stimulus if it has this share of the unit's class-weighted rows.
+_MIN_DOMINANT_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,18 @@ class Dataset:
         return self.trials if self.trial_blocks is None else self.trial_blocks
 
     @property
+    def has_merged_trials(self) -> bool:
+        """Whether any block holds several trials."""
+        return bool(self.blocks.max() < self.trials.max())
+
+    @property
     def n_classes(self) -> int:
         return len(self.class_names)
+
+    @cached_property
+    def dominant_labels(self) -> dict[str, np.ndarray | None]:
+        """`find_dominant_labels` of the `subjects` and of the `stimuli`."""
+        return {name: find_dominant_labels(self.y, getattr(self, name)) for name in ("subjects", "stimuli")}
 
     def has_one_label_per(self, units: np.ndarray) -> bool:
         """Whether all rows of each unit (subject, stimulus or trial code) share one label."""
@@ -95,11 +108,41 @@ class Dataset:
         )
 
 
+def create_design(y: np.ndarray, subjects: np.ndarray, stimuli: np.ndarray, trials: np.ndarray) -> Dataset:
+    """Return a dataset without features from the codes of each row. The codes serve as names."""
+    class_names, subject_names, stimulus_names = (
+        tuple(map(str, range(codes.max() + 1))) for codes in (y, subjects, stimuli)
+    )
+    return Dataset(
+        X=np.empty((len(y), 0)),
+        y=y,
+        subjects=subjects,
+        stimuli=stimuli,
+        trials=trials,
+        feature_names=(),
+        class_names=class_names,
+        subject_names=subject_names,
+        stimulus_names=stimulus_names,
+        row_numbers=np.arange(1, len(y) + 1),
+        has_missing=np.zeros(len(y), bool),
+    )
+
+
 def has_constant_labels(y: np.ndarray, units: np.ndarray) -> bool:
     """Whether `y` is constant within each code of `units`."""
     labels = np.empty(units.max() + 1, y.dtype)
     labels[units] = y
     return bool((labels[units] == y).all())
+
+
+def find_dominant_labels(y: np.ndarray, units: np.ndarray) -> np.ndarray | None:
+    """Return for each row the class that dominates its unit, or -1; None unless most units have one."""
+    cells, weights = combine_codes(units, y), 1 / np.bincount(y)[y]
+    shares = np.bincount(cells, weights)[cells] / np.bincount(units, weights)[units]
+    is_dominant = shares > _MIN_DOMINANT_SHARE - 1e-9
+    labels = np.full(units.max() + 1, -1)
+    labels[units[is_dominant]] = y[is_dominant]
+    return labels[units] if 2 * np.count_nonzero(labels >= 0) > len(labels) else None
 
 
 def encode_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

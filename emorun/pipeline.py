@@ -13,7 +13,7 @@ from emorun.preprocessing import fit_scaler
 from emorun.results import FAILED, WARNED, Candidate
 from emorun.scoring import ClassWeights, compute_class_weights
 from emorun.seeding import derive_seed
-from emorun.selection.features import select_features
+from emorun.selection.features import FailureTolerantScorer, select_features
 from emorun.splits import Split, make_inner_splits
 
 
@@ -34,6 +34,7 @@ class TrainingSet:
         self.rows = rows
         self.config = config
         self.n_fits = 0
+        self.search_warning = ""  # of the last `select_subset`
         X = dataset.X[rows]
         self.scaler = fit_scaler(X)
         self.trainer = get_trainer_factory(model, config.models[model])(
@@ -45,7 +46,7 @@ class TrainingSet:
         # Under the inner-cv criterion: a training set, its test rows and their features, for each fold.
         self._criterion_folds: list[tuple[TrainingSet, np.ndarray, np.ndarray]] = []
         has_search = any(candidate.feature_selection in SEARCH_METHODS for candidate in candidates)
-        if has_search and config.selection_criterion == "inner-cv":
+        if has_search and config.get_criterion(model) == "inner-cv":
             fixed = [Candidate(model, candidate.params, "none") for candidate in candidates]
             for split in make_inner_splits(dataset, scheme, rows, config.n_inner_splits, config.seed):
                 fold = TrainingSet(
@@ -64,18 +65,21 @@ class TrainingSet:
 
     def select_subset(self, candidate: Candidate) -> np.ndarray:
         """Return the feature indices that `candidate` uses on these training rows."""
-        n_features = self.trainer.X.shape[1]
+        n_features, self.search_warning = self.trainer.X.shape[1], ""
         if candidate.feature_selection not in SEARCH_METHODS:
             return np.array(candidate.feature_indices) if candidate.feature_indices else np.arange(n_features)
         score_subsets = self._score_inner_folds if self._criterion_folds else self._score_training_rows
+        scorer = FailureTolerantScorer(partial(score_subsets, candidate.params), FitError)
         selected = select_features(
-            partial(score_subsets, candidate.params),
+            scorer,
             n_features,
             candidate.feature_selection,
             self.config.min_features,
             self.config.max_features,
             self._perfect_score,
         )
+        if scorer.first_error:
+            self.search_warning = f"the search skipped subsets that cannot be fitted ({scorer.first_error})"
         return np.array(selected)
 
     def _score_training_rows(self, params: Params, subsets: np.ndarray) -> np.ndarray:
@@ -86,10 +90,8 @@ class TrainingSet:
         scores = np.zeros(len(subsets), np.int64)
         for (fold, _, X_test), y_test in zip(self._criterion_folds, self._criterion_labels, strict=True):
             self.n_fits += len(subsets)
-            y_pred = np.array(
-                [fold.trainer.predict_subset(params, subset, X_test)[1].argmax(1) for subset in subsets]
-            )
-            scores += (y_pred == y_test).dot(self.trainer.weights.integers[y_test])
+            counts = fold.trainer.count_correct_test_rows(params, subsets, X_test, y_test)
+            scores += counts.dot(self.trainer.weights.integers)
         return scores
 
 
@@ -146,9 +148,9 @@ def evaluate_splits(
                 results["confidence"][labeling, index, columns] = probabilities.max(axis=1)
                 results["feature_masks"][cell][subset] = True
                 results["train_accuracy"][cell] = sum(fit.correct_counts.tolist()) / len(rows)
-                if fit.warning:
+                if warning := fit.warning or training_set.search_warning:
                     results["statuses"][cell] = WARNED
-                    messages.setdefault((index, WARNED), fit.warning)
+                    messages.setdefault((index, WARNED), warning)
         n_fits += training_set.n_fits + len(labelings) * len(candidates)
     texts = [
         [messages.get((index, status), "") for status in (FAILED, WARNED)] for index in range(len(candidates))

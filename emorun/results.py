@@ -12,6 +12,9 @@ from emorun.dataset import Dataset
 # Values of `FoldResults.statuses`.
 SUCCEEDED, WARNED, FAILED = range(3)
 
+# Version 1 stratified and permuted subjects or stimuli only if each had one label, and stratified no trials.
+RULES_VERSION = 2
+
 Key = tuple[str, str, str, str]  # cv, tuning, model, feature_selection
 KEY_COLUMNS = ("cv", "tuning", "model", "feature_selection")
 
@@ -83,3 +86,4 @@ class TableResults:
     null_scores: list[NullScores] = field(default_factory=list)
     notes: tuple[str, ...] = ()  # sentences on what the run skipped
     complete_case: "TableResults | None" = None
+    rules_version: int = 1  # RULES_VERSION when the folds and permutations were made

@@ -1,4 +1,4 @@
-"""Outer and inner cross-validation folds, as row indices. No fold divides a trial."""
+"""Outer and inner cross-validation folds, as row indices. No fold divides a block of trials."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -6,11 +6,12 @@ from functools import reduce
 import numpy as np
 
 from emorun import limits
-from emorun.dataset import Dataset, encode_values
-from emorun.errors import InputError
+from emorun.dataset import Dataset, combine_codes, encode_values
+from emorun.errors import InputError, format_names
 from emorun.seeding import derive_seed
 
 MAX_STIMULUS_FOLDS = 5
+MAX_TRIAL_FOLDS = 10
 INNER_STIMULUS_FOLDS = 2
 
 
@@ -79,30 +80,21 @@ def make_splits(
     """Return the outer folds of `scheme`: `n_splits` folds, or one for each unit that it leaves out."""
     check_scheme(dataset, scheme)
     rows = np.arange(len(dataset.y))
-    factor_names = _get_factor_names(scheme)
-    fold_counts = [_count_max_folds(dataset, name, rows) for name in factor_names]
-    is_stratified = "stimuli" in factor_names and dataset.has_one_label_per(dataset.stimuli)
-    if n_splits and n_splits > fold_counts[0]:
-        unit = "stimuli of the smallest class" if is_stratified and scheme == "stimulus" else factor_names[0]
-        raise InputError(
-            f"{dataset.source}: cv.{scheme}.n_splits={n_splits} exceeds the number of {unit} "
-            f"({fold_counts[0]}). Lower n_splits."
-        )
-    if is_stratified:
-        fold_counts[-1] = min(fold_counts[-1], MAX_STIMULUS_FOLDS)
-    fold_counts[0] = n_splits or fold_counts[0]
-    if n_repeats > 1 and not (n_splits or is_stratified):
+    counts_by_factor = count_outer_folds(dataset, scheme, n_splits)
+    fold_counts = list(counts_by_factor.values())
+    if n_repeats > 1 and not (n_splits or has_stratified_folds(dataset, scheme)):
         raise InputError(f"cv.{scheme}.n_repeats={n_repeats} would repeat identical folds. Set n_splits too.")
     fold_count = min(int(np.prod(fold_counts)), len(rows)) * n_repeats
     description = f"{dataset.source}: the number of {scheme} folds"
     limits.check_limit(fold_count, limits.MAX_FOLDS, description, f"Set cv.{scheme}.n_splits.")
 
-    counts_by_factor = dict(zip(factor_names, fold_counts, strict=True))
-    splits = [
-        split
-        for repeat in range(n_repeats)
-        for split in _split_rows(dataset, rows, counts_by_factor, derive_seed(seed, repeat), repeat)
-    ]
+    splits = []
+    for repeat in range(n_repeats):
+        repeat_seed = derive_seed(seed, repeat)
+        if scheme == "leave-one-out" and n_splits:
+            splits += cross_folds(rows, [_assign_balanced_blocks(dataset, n_splits, repeat_seed)], repeat)
+        else:
+            splits += _split_rows(dataset, rows, counts_by_factor, repeat_seed, repeat)
     if min(split.n_train for split in splits) < 2:
         raise InputError(
             f"{dataset.source}: a {scheme} fold has fewer than 2 training rows. Use another scheme."
@@ -110,20 +102,41 @@ def make_splits(
     return splits
 
 
+def count_outer_folds(dataset: Dataset, scheme: str, n_splits: int | None = None) -> dict[str, int]:
+    """Return the number of folds along each factor of `scheme`. `n_splits` sets that of the first."""
+    rows, names = np.arange(len(dataset.y)), get_factor_names(scheme)
+    counts = {name: _count_max_folds(dataset, name, rows) for name in names}
+    if n_splits:
+        is_per_class = scheme == "stimulus" and dataset.has_one_label_per(dataset.stimuli)
+        max_count = counts["stimuli"] if is_per_class else getattr(dataset, names[0]).max() + 1
+        if n_splits > max_count:
+            unit = "stimuli of the smallest class" if is_per_class else get_unit_name(dataset, names[0])
+            raise InputError(
+                f"{dataset.source}: cv.{scheme}.n_splits={n_splits} exceeds the number of {unit} "
+                f"({max_count}). Lower n_splits."
+            )
+    if "stimuli" in counts and is_stratified(dataset, "stimuli"):
+        counts["stimuli"] = min(counts["stimuli"], MAX_STIMULUS_FOLDS)
+    return counts | {names[0]: n_splits or counts[names[0]]}
+
+
+def get_unit_name(dataset: Dataset, factor_name: str) -> str:
+    """Return the plural noun for the units of a factor."""
+    return "trials" if factor_name == "blocks" and not dataset.has_merged_trials else factor_name
+
+
 def make_inner_splits(
     dataset: Dataset, scheme: str, rows: np.ndarray, n_splits: int, seed: int
 ) -> list[Split]:
     """Return folds of the training `rows` that separate what `scheme` separates, as far as they can.
 
-    With one stimulus set left they separate subjects, and with one subject left, trials.
+    With one stimulus set left they separate subjects, and with one subject left, blocks.
     """
-    counts = {
-        name: min(n_splits, _count_max_folds(dataset, name, rows)) for name in _get_factor_names(scheme)
-    }
+    counts = {name: min(n_splits, _count_max_folds(dataset, name, rows)) for name in get_factor_names(scheme)}
     if scheme == "subject-stimulus":
         counts["stimuli"] = min(counts["stimuli"], INNER_STIMULUS_FOLDS)
     counts = {name: count for name, count in counts.items() if count > 1}
-    for fallback in ("subjects", "trials"):
+    for fallback in ("subjects", "blocks"):
         if not counts and _count_max_folds(dataset, fallback, rows) > 1:
             counts = {fallback: n_splits}
     splits = _split_rows(dataset, rows, counts, derive_seed(seed, rows)) if counts else []
@@ -153,23 +166,58 @@ def make_tuning_groups(
     return groups
 
 
+def list_default_schemes(dataset: Dataset) -> list[str]:
+    """Return `subject`, and `subject-stimulus` if it can train every class that `subject` can."""
+    is_crossed = not find_scheme_conflict(dataset, "subject-stimulus") and np.array_equal(
+        find_untrained_classes(dataset, "subject-stimulus"), find_untrained_classes(dataset, "subject")
+    )
+    return ["subject", "subject-stimulus"] if is_crossed else ["subject"]
+
+
+def count_balanced_trial_folds(dataset: Dataset) -> int:
+    """Return the `n_splits` at which each fold of a single subject's blocks holds every class."""
+    counts = _count_units_by_class(dataset, dataset.blocks)
+    return int(np.clip(counts[counts > 1].min(initial=MAX_TRIAL_FOLDS), 2, max(dataset.blocks.max() + 1, 2)))
+
+
 def find_scheme_conflict(dataset: Dataset, scheme: str) -> str | None:
     """Return why the design does not support `scheme`, with the remedy, or None if it does."""
-    rows = np.arange(len(dataset.y))
-    factor_names = _get_factor_names(scheme)
+    factor_names = get_factor_names(scheme)
     if "subjects" in factor_names and len(dataset.subject_names) < 2:
-        return "the table has a single subject. Check data.subject_column, or use leave-one-out."
-    if "subjects" not in factor_names and dataset.has_one_label_per(dataset.subjects):
-        return "each subject has one label, so a model would score by recognising the subject. Use `subject`."
-    if "stimuli" not in factor_names:
-        return None
-    if not dataset.stimulus_names:
-        return "the table has no stimulus column. Set data.stimulus_column, or set `cv: [subject]`."
-    if len(dataset.stimulus_names) < 2:
-        return "the table has a single stimulus set. Set `cv: [subject]`."
-    if _count_max_folds(dataset, "stimuli", rows) < 2:
-        return "a class has a single stimulus, so it cannot be both trained and tested. Set `cv: [subject]`."
+        return (
+            "the table has a single subject. Check data.subject_column, or set "
+            f"`cv: {{leave-one-out: {{n_splits: {count_balanced_trial_folds(dataset)}}}}}`."
+        )
+    if "subjects" not in factor_names and dataset.has_mostly_one_label_per(dataset.subjects):
+        subjects = "each subject has" if dataset.has_one_label_per(dataset.subjects) else "most subjects have"
+        return f"{subjects} one label, so a model would score by recognising the subject. Use `subject`."
+    if "stimuli" in factor_names:
+        if not dataset.stimulus_names:
+            return "the table has no stimulus column. Set data.stimulus_column, or set `cv: [subject]`."
+        if len(dataset.stimulus_names) < 2:
+            return "the table has a single stimulus set. Set `cv: [subject]`."
+        if (
+            dataset.has_one_label_per(dataset.stimuli)
+            and _count_units_by_class(dataset, dataset.stimuli).min() < 2
+        ):
+            return (
+                "a class has a single stimulus, so it cannot be both trained and tested. Set `cv: [subject]`."
+            )
+    untrained = find_untrained_classes(dataset, scheme)
+    if dataset.class_names and dataset.n_classes - len(untrained) < 2:
+        names = format_names(dataset.class_names[code] for code in untrained)
+        units = " and ".join(get_unit_name(dataset, name) for name in factor_names)
+        return (
+            f"the folds that test a class have no training row of it ({names}). Each class needs at least 2 "
+            f"{units}: record more, or check the subject, stimulus and trial columns."
+        )
     return None
+
+
+def find_untrained_classes(dataset: Dataset, scheme: str) -> np.ndarray:
+    """Return the codes of the classes that no fold of `scheme` can both test and train on."""
+    counts = [_count_units_by_class(dataset, getattr(dataset, name)) for name in get_factor_names(scheme)]
+    return np.flatnonzero(np.min(counts, axis=0) < 2)
 
 
 def check_scheme(dataset: Dataset, scheme: str) -> None:
@@ -178,33 +226,55 @@ def check_scheme(dataset: Dataset, scheme: str) -> None:
         raise InputError(f"{dataset.source}: cv: {scheme} is refused: {conflict}")
 
 
-def has_stratified_folds(dataset: Dataset) -> bool:
-    """Whether folds can depend on the labels, so that a permutation must deal them again."""
-    return dataset.has_one_label_per(dataset.subjects) or dataset.has_one_label_per(dataset.stimuli)
+def has_stratified_folds(dataset: Dataset, scheme: str, n_splits: int | None = None) -> bool:
+    """Whether the outer folds of `scheme` depend on the labels."""
+    if scheme == "leave-one-out":
+        return n_splits is not None
+    return any(is_stratified(dataset, name) for name in get_factor_names(scheme))
+
+
+def is_stratified(dataset: Dataset, factor_name: str) -> bool:
+    """Whether folds of `subjects` or `stimuli` hold units of every class.
+
+    Leaving out one unit that a class dominates makes that class rarer in training: noise scores below chance.
+    """
+    return _find_strata(dataset, factor_name) is not None
 
 
 def separates_stimuli(scheme: str) -> bool:
     """Whether `scheme` tests on stimuli that it has not trained on."""
-    return "stimuli" in _get_factor_names(scheme)
+    return "stimuli" in get_factor_names(scheme)
 
 
-def _get_factor_names(scheme: str) -> list[str]:
+def get_factor_names(scheme: str) -> list[str]:
     """Return the Dataset fields whose units `scheme` keeps apart."""
     return {
-        "leave-one-out": ["trials"],
+        "leave-one-out": ["blocks"],
         "subject": ["subjects"],
         "stimulus": ["stimuli"],
         "subject-stimulus": ["subjects", "stimuli"],
     }[scheme]
 
 
+def _count_units_by_class(dataset: Dataset, units: np.ndarray) -> np.ndarray:
+    first_rows = np.unique(combine_codes(units, dataset.y), return_index=True)[1]
+    return np.bincount(dataset.y[first_rows], minlength=dataset.n_classes)
+
+
+def _find_strata(dataset: Dataset, factor_name: str) -> np.ndarray | None:
+    """Return the class by which each row's unit is stratified, or None if the factor is not stratified."""
+    return None if factor_name == "blocks" else dataset.dominant_labels[factor_name]
+
+
 def _count_max_folds(dataset: Dataset, factor_name: str, rows: np.ndarray) -> int:
-    """Count the units; for stimuli with one label each, those of the smallest class."""
-    units = getattr(dataset, factor_name)
-    first_rows = rows[np.unique(units[rows], return_index=True)[1]]
-    if len(rows) and factor_name == "stimuli" and dataset.has_one_label_per(units):
-        return int(np.unique(dataset.y[first_rows], return_counts=True)[1].min())
-    return len(first_rows)
+    """Count the units; if they are stratified, those of the smallest class that has several."""
+    first_rows = rows[np.unique(getattr(dataset, factor_name)[rows], return_index=True)[1]]
+    if (strata := _find_strata(dataset, factor_name)) is None:
+        return len(first_rows)
+    counts = np.bincount(strata[first_rows] + 1)[1:]
+    if factor_name == "stimuli" and dataset.has_one_label_per(dataset.stimuli):
+        return int(counts[counts > 0].min(initial=len(first_rows)))
+    return int(counts[counts > 1].min(initial=len(first_rows)))
 
 
 def _split_rows(
@@ -212,11 +282,26 @@ def _split_rows(
 ) -> list[Split]:
     factors = []
     for name, fold_count in fold_counts.items():
-        units = getattr(dataset, name)
-        # Trials are not stratified: their folds then serve every permutation of the labels.
-        labels = dataset.y[rows] if name != "trials" and dataset.has_one_label_per(units) else None
-        factors.append(assign_folds(units[rows], fold_count, derive_seed(seed, name), labels))
+        strata = _find_strata(dataset, name)
+        labels = None if strata is None else strata[rows]
+        factors.append(
+            assign_folds(getattr(dataset, name)[rows], fold_count, derive_seed(seed, name), labels)
+        )
     return cross_folds(rows, factors, repeat)
+
+
+def _assign_balanced_blocks(dataset: Dataset, n_folds: int, seed: int) -> np.ndarray:
+    """Return the fold of each row. A fold takes equal shares of each class of a subject."""
+    first_rows = np.unique(dataset.blocks, return_index=True)[1]
+    cells = combine_codes(dataset.subjects, dataset.y)[first_rows]
+    order = np.lexsort((np.random.default_rng(seed).random(len(cells)), cells))
+    ranks = np.empty(len(cells), np.int64)
+    ranks[order] = np.arange(len(cells)) - np.searchsorted(cells[order], cells[order])
+    # The i-th block of each class of a subject form a group.
+    groups = np.unique(dataset.subjects[first_rows] * len(cells) + ranks, return_inverse=True)[1]
+    if groups.max() + 1 < n_folds:
+        return assign_folds(dataset.blocks, n_folds, seed, dataset.y[first_rows][dataset.blocks])
+    return (groups % n_folds)[dataset.blocks]
 
 
 def _group_rows(row_indices: np.ndarray, codes: np.ndarray) -> dict[int, np.ndarray]:

@@ -18,6 +18,7 @@ SearchMethod = Literal["sfs", "sbs", "sffs", "sbfs"]
 VotedSubset = Literal["majority", "intersection"]
 Reactivity = Literal["max-abs", "max", "min", "mean", "label-dependent"]
 Tuning = Literal["nested", "non-nested"]
+Criterion = Literal["auto", "train", "inner-cv"]
 Scoring = Literal["balanced_accuracy", "accuracy"]
 
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
@@ -26,6 +27,7 @@ VOTED_SUBSETS: tuple[str, ...] = get_args(VotedSubset)
 BEST = "best"
 BLOCK_COLUMN = "trial_block"
 KERNEL_MODELS = ("lda", "qda", "knn", "mlp", "rbfn")
+LINEAR_MODELS = ("lda", "logistic", "shrinkage-lda")
 DEFAULT_NODES = {"knn": range(3, 21), "mlp": range(2, 11), "rbfn": range(3, 21)}
 NAMED_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
     "svm": ("sklearn.svm.SVC", {}),
@@ -141,6 +143,8 @@ class ModelSettings(Section):
         default_factory=dict
     )
     """The values of each constructor parameter of a scikit-learn classifier."""
+    selection_criterion: Criterion | None = None
+    """This model's criterion. Default: the top-level `selection_criterion`."""
 
     @field_validator("param_grid")
     @classmethod
@@ -164,7 +168,7 @@ class SchemeSettings(Section):
     """Grouped k-fold instead of leaving out one unit at a time."""
 
     n_splits: Annotated[int, Field(ge=2)] | None = None
-    """Folds of trials, subjects or stimuli; under `subject-stimulus`, of subjects."""
+    """Folds of subjects, stimuli or trials (balanced by class); under `subject-stimulus`, of subjects."""
     n_repeats: Annotated[int, Field(ge=1, le=limits.MAX_REPEATS)] = 1
     """Repetitions with other random folds."""
 
@@ -229,8 +233,9 @@ class TableConfig(Section):
     """`majority` and `intersection` are voted by all folds, and need `non-nested` tuning."""
     feature_subsets: dict[str, Choices[str]] = Field(default_factory=dict)
     """Named fixed subsets (names or `*` patterns), evaluated beside `feature_selection`."""
-    selection_criterion: Literal["train", "inner-cv"] = "train"
-    """Scores a subset on the training rows, or by `n_inner_splits` folds of them."""
+    selection_criterion: Criterion = "auto"
+    """Scores a subset on the training rows, or by `n_inner_splits` folds of them. `auto` takes the folds
+    for a model that could memorise the training rows."""
     min_features: PositiveInt = 1
     """The fewest features that a search may select."""
     max_features: PositiveInt | None = None
@@ -280,7 +285,7 @@ class TableConfig(Section):
         for name in self.feature_subsets:
             if name in (BEST, "none", *SEARCH_METHODS, *VOTED_SUBSETS):
                 raise make_key_error("feature_subsets", f"the name {name!r} is reserved. Rename the subset.")
-        if self.voted_subsets and not set(self.feature_selection) & set(SEARCH_METHODS):
+        if self.voted_subsets and not self.searches:
             message = f"{self.voted_subsets[0]} is voted from a search. Add sfs, sbs, sffs or sbfs."
             raise make_key_error("feature_selection", message)
         if self.voted_subsets and "non-nested" not in self.tuning:
@@ -290,6 +295,13 @@ class TableConfig(Section):
             )
             raise make_key_error("feature_selection", message)
         return self
+
+    def get_criterion(self, model: str) -> Criterion:
+        return self.models[model].selection_criterion or self.selection_criterion
+
+    @property
+    def searches(self) -> list[str]:
+        return [method for method in self.feature_selection if method in SEARCH_METHODS]
 
     @property
     def voted_subsets(self) -> list[str]:

@@ -49,7 +49,9 @@ def estimate_fit_count(candidate: Candidate, n_features: int, config: TableConfi
         return 1
     n_steps = _estimate_step_count(method, n_features, config)
     n_subsets = n_steps * (n_features - (n_steps - 1) / 2) * (1.4 if method in ("sffs", "sbfs") else 1)
-    return 1 + n_subsets * (config.n_inner_splits if config.selection_criterion == "inner-cv" else 1)
+    return 1 + n_subsets * (
+        config.n_inner_splits if config.get_criterion(candidate.model) == "inner-cv" else 1
+    )
 
 
 def estimate_seconds(requests: Sequence[Request], n_features: int, config: TableConfig) -> float:

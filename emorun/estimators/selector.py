@@ -1,11 +1,13 @@
 """Sequential feature selection as a scikit-learn transformer."""
 
+import warnings
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import Tags, check_scalar, get_tags
@@ -15,7 +17,7 @@ from emorun.config.table import SEARCH_METHODS, Scoring
 from emorun.estimators.classifiers import KernelClassifier, scale_features
 from emorun.estimators.validation import check_choice, encode_labels
 from emorun.scoring import compute_class_weights
-from emorun.selection.features import select_features
+from emorun.selection.features import FailureTolerantScorer, select_features
 
 # Takes subsets (n_subsets, subset_size), and returns their correct rows (n_subsets, n_classes).
 CorrectCounter = Callable[[np.ndarray], np.ndarray]
@@ -70,11 +72,16 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
         def score_subsets(subsets: np.ndarray) -> np.ndarray:
             return np.sum([count_correct(subsets) for count_correct in counters], axis=0) @ weights
 
+        scorer = FailureTolerantScorer(score_subsets, Exception)
         selected = select_features(
-            score_subsets, X.shape[1], self.method, self.min_features, self.max_features, perfect_score
+            scorer, X.shape[1], self.method, self.min_features, self.max_features, perfect_score
         )
-        self.support_ = np.isin(np.arange(X.shape[1]), selected)
+        # If no subset can be fitted, this raises the estimator's error.
         self.score_ = float(score_subsets(np.array([selected]))[0] / perfect_score)
+        self.support_ = np.isin(np.arange(X.shape[1]), selected)
+        if scorer.first_error:
+            message = f"The search skipped subsets that cannot be fitted ({scorer.first_error})."
+            warnings.warn(message, FitFailedWarning, stacklevel=2)
         return self
 
     def _check_params(self, n_features: int) -> None:

@@ -1,6 +1,7 @@
 """The crossed subject × stimulus folds as a scikit-learn splitter."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 
 from emorun import limits
-from emorun.dataset import Dataset
+from emorun.dataset import Dataset, create_design
 from emorun.splits import Split, make_splits
 
 
@@ -19,7 +20,8 @@ class SubjectStimulusSplit(BaseCrossValidator):
 
     `groups` has two columns, the subject and the stimulus. By default each pair of them is a fold;
     `n_splits` deals the subjects into that many folds, `n_repeats` times, from the integer `random_state`.
-    Stimuli that have one label each are dealt into at most 5 stratified folds.
+    Subjects or stimuli that have one label each form stratified folds: as many as the smallest class has
+    units, and at most 5 for stimuli.
     """
 
     __metadata_request__split: ClassVar = {"groups": True}
@@ -56,24 +58,13 @@ class SubjectStimulusSplit(BaseCrossValidator):
 
 def _describe_design(groups: pd.DataFrame, y: Any) -> Dataset:
     """Return a dataset without features. Without `y`, each row has its own label."""
-    (subjects, subject_ids), (stimuli, stimulus_ids) = (pd.factorize(ids) for _, ids in groups.items())
+    subjects, stimuli = (pd.factorize(ids)[0] for _, ids in groups.items())
     for name, codes in (("subject", subjects), ("stimulus", stimuli)):
         if (codes < 0).any():
             raise ValueError(f"groups has no {name} at row index {codes.argmin()}. Fill it in.")
         if not codes.any():
             raise ValueError(f"groups has a single {name}, but at least 2 are needed.")
     rows = np.arange(len(groups))
-    return Dataset(
-        X=np.empty((len(rows), 0)),
-        y=rows if y is None else pd.factorize(column_or_1d(y), use_na_sentinel=False)[0],
-        subjects=subjects,
-        stimuli=stimuli,
-        trials=rows,
-        feature_names=(),
-        class_names=(),
-        subject_names=tuple(map(str, subject_ids)),
-        stimulus_names=tuple(map(str, stimulus_ids)),
-        row_numbers=rows + 1,
-        has_missing=np.zeros(len(rows), bool),
-        source="groups",
-    )
+    labels = rows if y is None else pd.factorize(column_or_1d(y), use_na_sentinel=False)[0]
+    # `y` may be a regression target, so it names no classes that the folds must train on.
+    return replace(create_design(labels, subjects, stimuli, rows), class_names=(), source="groups")

@@ -13,7 +13,6 @@ from emorun.experiment.steps import evaluate_plan
 from emorun.preprocessing import replace_labels
 from emorun.results import Key, NullScores, SchemeResults
 from emorun.scoring import compute_class_weights
-from emorun.splits import has_stratified_folds
 from emorun.statistics.permutation import make_permutation_design
 from emorun.tasks import Arrays, Task
 from emorun.tuning import resolve_keys
@@ -46,7 +45,7 @@ def score_permutations(plan: Plan, keys: list[Key], indices: range) -> Arrays:
     config, design = plan.config, make_permutation_design(plan.dataset)
     labelings = np.array([design.permute_labels(config.seed, index) for index in indices])
     datasets = [replace_labels(plan.dataset, y, config.preprocessing.standardization) for y in labelings]
-    if plan.dataset.label_dependent or has_stratified_folds(plan.dataset):
+    if plan.dataset.label_dependent or plan.has_stratified_folds:
         results = [_evaluate_permuted_dataset(plan, dataset) for dataset in datasets]
     else:
         results = evaluate_plan(plan, labelings, Engine())
@@ -64,7 +63,7 @@ def score_permutations(plan: Plan, keys: list[Key], indices: range) -> Arrays:
 
 def _evaluate_permuted_dataset(plan: Plan, dataset: Dataset) -> list[SchemeResults]:
     """Return the results of each scheme, or none if the permuted design would have been refused."""
-    if has_stratified_folds(plan.dataset):  # those folds have seen the labels, and are dealt again
+    if plan.has_stratified_folds:  # those folds have seen the labels, and are assigned again
         try:
             plan = make_plan(plan.config, dataset)
         except InputError:

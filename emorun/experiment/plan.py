@@ -1,17 +1,28 @@
 """The folds and candidates of a table experiment. Everything that can be refused is refused here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from emorun import limits
-from emorun.config.table import DEFAULT_NODES, VOTED_SUBSETS, Scheme, SchemeSettings, TableConfig
+from emorun.config.table import DEFAULT_NODES, VOTED_SUBSETS, SchemeSettings, TableConfig
 from emorun.dataset import Dataset
 from emorun.engine.evaluation import Request
 from emorun.errors import InputError, suggest_name
+from emorun.experiment.criterion import resolve_criteria
 from emorun.models.base import Params
 from emorun.models.registry import get_trainer_factory
 from emorun.patterns import match_names
 from emorun.results import Candidate
-from emorun.splits import Split, TuningGroup, find_scheme_conflict, make_splits, make_tuning_groups
+from emorun.splits import (
+    Split,
+    TuningGroup,
+    has_stratified_folds,
+    is_stratified,
+    list_default_schemes,
+    make_inner_splits,
+    make_splits,
+    make_tuning_groups,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,14 @@ class Plan:
     grids: dict[str, list[Params]]  # by model
     candidates: list[Candidate]  # of step 1
 
+    @property
+    def has_stratified_folds(self) -> bool:
+        """Whether any outer or inner fold depends on the labels."""
+        settings = (self.config.cv or {}).get("leave-one-out", SchemeSettings())
+        return has_stratified_folds(self.dataset, "leave-one-out", settings.n_splits) or any(
+            is_stratified(self.dataset, name) for name in ("subjects", "stimuli")
+        )
+
     def list_requests(self) -> list[Request]:
         """Return the work of step 1: for each scheme its outer splits, then those of each tuning group."""
         return [
@@ -39,6 +58,7 @@ class Plan:
 
 
 def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
+    config = resolve_criteria(config, dataset)
     n_features = len(dataset.feature_names)
     if config.min_features > n_features:
         raise InputError(
@@ -79,11 +99,9 @@ def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
 
 def _make_scheme_plans(config: TableConfig, dataset: Dataset, *, has_competition: bool) -> list[SchemePlan]:
     """Return the folds of each scheme. Without `has_competition` nested tuning has nothing to choose."""
-    default_names: list[Scheme] = ["subject"]
-    if not find_scheme_conflict(dataset, "subject-stimulus"):
-        default_names.append("subject-stimulus")
     schemes = []
-    for name, settings in (config.cv or dict.fromkeys(default_names, SchemeSettings())).items():
+    cv: Mapping = config.cv or dict.fromkeys(list_default_schemes(dataset), SchemeSettings())
+    for name, settings in cv.items():
         splits = make_splits(dataset, name, config.seed, settings.n_splits, settings.n_repeats)
         groups = []
         if has_competition and "nested" in config.tuning:
@@ -123,17 +141,9 @@ def _limit_nodes(
     config: TableConfig, dataset: Dataset, model: str, grid: list[Params], schemes: list[SchemePlan]
 ) -> list[Params]:
     """Refuse more neighbours or bases than the smallest training set allows; trim the default range."""
+    n_rows, fold_name = _find_smallest_training_set(config, dataset, model, schemes)
     if model not in ("knn", "rbfn"):
         return grid
-    n_rows, fold_name = min(
-        (split.n_train, f"{kind} {scheme.name} fold")
-        for scheme in schemes
-        for kind, splits in [
-            ("a", scheme.splits),
-            *(("an inner", group.inner_splits) for group in scheme.tuning_groups),
-        ]
-        for split in splits
-    )
     max_nodes = n_rows - (model == "knn")  # a training row is not its own neighbour
     allowed = [params for params in grid if params["nodes"] <= max_nodes]
     if not allowed or (config.models[model].nodes and len(allowed) < len(grid)):
@@ -142,3 +152,21 @@ def _limit_nodes(
             f"training rows of {fold_name} allow. Use at most {max_nodes} nodes."
         )
     return allowed
+
+
+def _find_smallest_training_set(
+    config: TableConfig, dataset: Dataset, model: str, schemes: list[SchemePlan]
+) -> tuple[int, str]:
+    """Return the row count and a description of the smallest training set of `model`."""
+    has_criterion_folds = config.get_criterion(model) == "inner-cv" and config.searches
+    sizes = []
+    for scheme in schemes:
+        inner_splits = [split for group in scheme.tuning_groups for split in group.inner_splits]
+        smallest = min([*scheme.splits, *inner_splits], key=lambda split: split.n_train)
+        kind = "an inner" if any(split is smallest for split in inner_splits) else "a"
+        if has_criterion_folds:
+            rows = smallest.train_indices
+            folds = make_inner_splits(dataset, scheme.name, rows, config.n_inner_splits, config.seed)
+            smallest, kind = min(folds, key=lambda split: split.n_train), "an inner"
+        sizes.append((smallest.n_train, f"{kind} {scheme.name} fold"))
+    return min(sizes)

@@ -19,7 +19,7 @@ from emorun.experiment.permutations import compute_null_scores
 from emorun.experiment.plan import Plan, make_plan
 from emorun.experiment.steps import evaluate_plan
 from emorun.models.registry import compile_model
-from emorun.results import TableResults
+from emorun.results import RULES_VERSION, TableResults
 from emorun.tuning import resolve_keys
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _evaluate_with_permutations(plan: Plan, engine: Engine, stage_prefix: str) -
             f"Every candidate failed. {plan.candidates[0].format_name()}: {schemes[0].outer.messages[0]} "
             "Check `estimator` and `param_grid`."
         )
-    results = TableResults(plan.config, plan.dataset, schemes)
+    results = TableResults(plan.config, plan.dataset, schemes, rules_version=RULES_VERSION)
     if not plan.config.permutation_count:
         return results
     return replace(

@@ -70,6 +70,13 @@ class Trainer(ABC):
         fit = self.fit_subset(params, subset)
         return fit, fit.classifier.predict_proba(X_test.take(subset, axis=1))
 
+    def count_correct_test_rows(
+        self, params: Params, subsets: np.ndarray, X_test: np.ndarray, y_test: np.ndarray
+    ) -> np.ndarray:
+        """Return the correct rows (n_subsets, n_classes) of `X_test`, which is the same in every call."""
+        y_pred = (self.predict_subset(params, subset, X_test)[1].argmax(axis=1) for subset in subsets)
+        return np.array([np.bincount(y_test[row == y_test], minlength=self.n_classes) for row in y_pred])
+
     def get_unlabelled(self, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """Return `compute()`, which does not depend on the labels, from the cache if it is there."""
         if (value := self.unlabelled_cache.get(key)) is None:

@@ -1,6 +1,7 @@
 """k nearest neighbours. One neighbour list serves every k."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class KnnTrainer(Trainer):
         super().set_labels(y, weights)
         self._max_neighbors = max(params["nodes"] for params in self.grid)
         self._counts: dict[bytes, np.ndarray] = {}  # (max_neighbors, n_classes) by subset
+        self._test_counts: dict[bytes, np.ndarray] = {}
 
     def count_correct(self, params: Params, subsets: np.ndarray) -> np.ndarray:
         index = params["nodes"] - 1
@@ -49,17 +51,31 @@ class KnnTrainer(Trainer):
     def predict_subset(
         self, params: Params, subset: np.ndarray, X_test: np.ndarray
     ) -> tuple[Fit, np.ndarray]:
+        neighbors = self._find_test_neighbors(subset, X_test)
+        shares = _compute_vote_shares(neighbors[: params["nodes"]], self.y, self.weights.integers)
+        return self.fit_subset(params, subset), shares
+
+    def count_correct_test_rows(
+        self, params: Params, subsets: np.ndarray, X_test: np.ndarray, y_test: np.ndarray
+    ) -> np.ndarray:
+        keys = [subset.tobytes() for subset in subsets]
+        for key, subset in zip(keys, subsets, strict=True):
+            if key not in self._test_counts:
+                neighbors = self._find_test_neighbors(subset, X_test, is_cached=self.reuse_unlabelled)
+                self._test_counts[key] = _count_correct_votes(
+                    neighbors, self.y, y_test, self.weights.integers, self._max_neighbors
+                )
+        return np.array([self._test_counts[key][params["nodes"] - 1] for key in keys])
+
+    def _find_test_neighbors(
+        self, subset: np.ndarray, X_test: np.ndarray, is_cached: bool = True
+    ) -> np.ndarray:
         if X_test is not self._X_test:
             self._X_test, self._test_columns = X_test, transpose_rows(X_test)
             self.unlabelled_cache.clear()
-        neighbors = self.get_unlabelled(
-            ("test", subset.tobytes()),
-            lambda: find_neighbors(
-                self.columns, self._test_columns, subset, min(self._max_neighbors, len(self.y)), False
-            ),
-        )
-        shares = _compute_vote_shares(neighbors[: params["nodes"]], self.y, self.weights.integers)
-        return self.fit_subset(params, subset), shares
+        size = min(self._max_neighbors, len(self.y))
+        find = partial(find_neighbors, self.columns, self._test_columns, subset, size, False)
+        return self.get_unlabelled(("test", subset.tobytes()), find) if is_cached else find()
 
     def _count_all_sizes(self, subset: np.ndarray) -> np.ndarray:
         key = subset.tobytes()
@@ -69,7 +85,9 @@ class KnnTrainer(Trainer):
                 neighbors = find_neighbors(self.columns, self.columns, subset, size, True)
                 if self.reuse_unlabelled:
                     self.cache_unlabelled(key, neighbors)
-            counts = _count_correct_votes(neighbors, self.y, self.weights.integers, self._max_neighbors)
+            counts = _count_correct_votes(
+                neighbors, self.y, self.y, self.weights.integers, self._max_neighbors
+            )
             self._counts[key] = counts
         return counts
 
@@ -94,10 +112,10 @@ def _gather_labels(neighbors: np.ndarray, rank: int, y: np.ndarray, labels: np.n
 
 @compile_kernel
 def _count_correct_votes(
-    neighbors: np.ndarray, y: np.ndarray, vote_weights: np.ndarray, max_size: int
+    neighbors: np.ndarray, y: np.ndarray, y_queries: np.ndarray, vote_weights: np.ndarray, max_size: int
 ) -> np.ndarray:
-    """Return the correct training rows (max_size, n_classes) for k = 1 … max_size."""
-    n_rows, n_classes = len(y), len(vote_weights)
+    """Return the correct queries (max_size, n_classes) for k = 1 … max_size."""
+    n_rows, n_classes = len(y_queries), len(vote_weights)
     counts = np.zeros((max_size, n_classes), np.int32)
     votes = np.zeros((n_classes, n_rows), np.int64)
     labels, highest = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64)
@@ -111,7 +129,7 @@ def _count_correct_votes(
         for c in range(n_classes):
             count = 0
             for n in range(n_rows):
-                count += (y[n] == c) & (votes[c, n] == highest[n])
+                count += (y_queries[n] == c) & (votes[c, n] == highest[n])
             counts[rank, c] = count
     return counts
 

@@ -36,8 +36,12 @@ REFERENCES = {
     "to regularized likelihood methods. In Advances in Large Margin Classifiers (pp. 61–74). MIT Press.",
     "Pudil et al., 1994": "Pudil, P., Novovičová, J., & Kittler, J. (1994). Floating search methods in "
     "feature selection. Pattern Recognition Letters, 15(11), 1119–1125.",
+    "Satterthwaite, 1946": "Satterthwaite, F. E. (1946). An approximate distribution of estimates of "
+    "variance components. Biometrics Bulletin, 2(6), 110–114.",
     "Wilcoxon, 1945": "Wilcoxon, F. (1945). Individual comparisons by ranking methods. Biometrics Bulletin, "
     "1(6), 80–83.",
+    "Wilson, 1927": "Wilson, E. B. (1927). Probable inference, the law of succession, and statistical "
+    "inference. Journal of the American Statistical Association, 22(158), 209–212.",
     "Wu et al., 2004": "Wu, T.-F., Lin, C.-J., & Weng, R. C. (2004). Probability estimates for multi-class "
     "classification by pairwise coupling. Journal of Machine Learning Research, 5, 975–1005.",
 }

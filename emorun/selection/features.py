@@ -9,11 +9,31 @@ import numpy as np
 # Takes ascending feature indices (n_subsets, subset_size), and returns one score for each subset.
 SubsetScorer = Callable[[np.ndarray], np.ndarray]
 
+_FAILED_SCORE = -1
+
 
 class _State(NamedTuple):
     mask: np.ndarray
     size: int
     score: float
+
+
+class FailureTolerantScorer:
+    """Gives a subset on which `score_subsets` raises `error_type` a score below every other."""
+
+    def __init__(self, score_subsets: SubsetScorer, error_type: type[Exception]) -> None:
+        self._score_subsets = score_subsets
+        self._error_type = error_type
+        self.first_error: Exception | None = None
+
+    def __call__(self, subsets: np.ndarray) -> np.ndarray:
+        try:
+            return self._score_subsets(subsets)
+        except self._error_type as error:
+            self.first_error = self.first_error or error
+        if len(subsets) == 1:
+            return np.array([_FAILED_SCORE])
+        return np.concatenate([self(subset[None]) for subset in subsets])
 
 
 def select_features(

@@ -65,8 +65,8 @@ def test_commented_settings_work_when_uncommented(tmp_path):
 @pytest.mark.parametrize(
     ("frame", "expected_schemes"),
     [
-        (make_study(), ["subject", "subject-stimulus", "stimulus", "leave-one-out"]),
-        (make_study().assign(**{"Film Set": lambda frame: frame["Condition"]}), ["subject", "leave-one-out"]),
+        (make_study(), ["subject", "subject-stimulus", "stimulus"]),
+        (make_study().assign(**{"Film Set": lambda frame: frame["Condition"]}), ["subject"]),
         (make_study(n_subjects=1, n_rows=4), ["stimulus", "leave-one-out"]),
         (make_study().assign(Condition=np.repeat(["fear", "joy"], 24)), ["subject", "subject-stimulus"]),
         (make_study(n_subjects=2).iloc[[0, 1, 6, 7]], ["subject"]),

@@ -1,5 +1,6 @@
 """`validate` describes a run without running it."""
 
+import json
 import re
 import signal
 
@@ -15,6 +16,8 @@ from emorun.experiment.table import prepare_table_experiment
 from emorun.experiment.validation import table_timing as timing
 from emorun.experiment.validation.description import format_duration
 from tests.getting_started.helpers import invoke_cli, make_study
+from tests.table_results.helpers import simulate_table
+from tests.table_results.test_summary import summarize_table
 
 
 class EndlessClassifier(DummyClassifier):
@@ -130,3 +133,19 @@ def test_one_slow_sample_does_not_inflate_the_estimate(config_path, monkeypatch)
     workload = timing.measure_workload([plan], print)
     assert samples.count(n_splits) == 2
     assert workload.cpu_seconds == pytest.approx(workload.modelled_seconds)
+
+
+def test_validate_shows_the_design_caveats_of_a_run(tmp_path):
+    frame = simulate_table(n_sets=3, labels=(0, 1))
+    frame.loc[0, "emotion"] = "rare"
+    frame.loc[1, ["x0", "x1", "x2", "x3"]] = np.nan
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    settings = {"cv": ["subject", "leave-one-out"], "preprocessing": {"standardization": "subject"}}
+    settings |= {"models": ["lda"], "n_permutations": 2}
+    (tmp_path / "config.yaml").write_text(json.dumps({"data": {"path": "table.csv"}, **settings}))
+    text = " ".join(invoke_cli("validate", tmp_path / "config.yaml").split())
+    *caveats, permutations, finding = summarize_table(frame, **settings)[1].splitlines()
+    assert permutations.startswith("The whole procedure was repeated")
+    assert finding.startswith("For new subjects")
+    assert len(caveats) == 7
+    assert [caveat for caveat in caveats if caveat not in text] == []

@@ -43,7 +43,7 @@ def test_single_model_claims_nothing_that_did_not_run(tmp_path):
     ("settings", "expected"),
     [
         ({"cv": {"subject": {"n_splits": 3, "n_repeats": 2}}}, "random group of subjects, repeated 2 times"),
-        ({"cv": {"subject-stimulus": {"n_splits": 2}}}, "4 folds, each testing a group of subjects"),
+        ({"cv": {"subject-stimulus": {"n_splits": 2}}}, "4 folds, each testing a random group of subjects"),
         ({"preprocessing": {"standardization": "subject"}}, "whole session"),
         ({"scoring": "accuracy"}, "The score was accuracy"),
         (

@@ -17,7 +17,7 @@ def test_a_run_writes_documented_files_that_a_rebuild_reproduces(tmp_path):
     frame.to_csv(tmp_path / "trials.csv", index=False)
     (tmp_path / "config.yaml").write_text(CONFIG)
     output = run_cli("run", "config.yaml", "-o", "first", "--jobs", 1, cwd=tmp_path).stdout
-    assert "For new subjects, balanced accuracy is" in output
+    assert "For new subjects and these stimuli, balanced accuracy is" in output
     run_cli("report", "first", "-o", "second", cwd=tmp_path)
 
     page = (PROJECT_DIRECTORY / "docs/outputs.md").read_text(encoding="utf-8")

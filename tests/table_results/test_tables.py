@@ -39,12 +39,10 @@ def predictions(tables, frame):
     return dict(iter(table.groupby(KEY)))
 
 
-def sum_subjects(rows):
-    """Return the weight of each subject's correct rows, and of all its rows."""
-    by_subject = rows["subject"]
-    return (rows["weight"] * rows["correct"]).groupby(by_subject).sum(), rows["weight"].groupby(
-        by_subject
-    ).sum()
+def sum_units(rows, columns="subject"):
+    """Return the weight of each unit's correct rows, and of all its rows."""
+    units = rows.assign(correct_weight=rows["weight"] * rows["correct"]).groupby(columns)
+    return units["correct_weight"].sum(), units["weight"].sum()
 
 
 def test_every_table_has_the_same_keys(tables):
@@ -92,7 +90,7 @@ def test_tables_by_class_and_subject_average_the_repeats(tables, frame, predicti
     np.testing.assert_allclose(per_class[["precision", "recall", "f1", "support"]].T, [*rates, support / 2])
     counts = confusion.pivot(index="y_true", columns="y_pred", values="count")
     np.testing.assert_allclose(counts, metrics.confusion_matrix(rows["y_true"], rows["y_pred"]) / 2)
-    correct, totals = sum_subjects(rows)
+    correct, totals = sum_units(rows)
     expected = [frame.groupby("subject").size(), rows.groupby("subject")["correct"].mean(), correct / totals]
     np.testing.assert_allclose(
         per_subject.sort_values("subject")[["n_rows", "accuracy", "score"]].T, expected
@@ -103,18 +101,24 @@ def test_significance_matches_scipy(tables, predictions):
     null_scores = tables["permutation_scores"].groupby(KEY)["score"]
     accuracy = tables["accuracy"].set_index(KEY).sort_index()
     for key, tests in tables["significance"].set_index("test").groupby(KEY):
-        correct, totals = sum_subjects(predictions[key])
+        correct, totals = sum_units(predictions[key])
         expected = stats.ttest_1samp(correct - totals / 3, 0, alternative="greater")
         assert tests.loc["t", ["statistic", "p_value"]].tolist() == pytest.approx(tuple(expected))
-        if key[0] == "subject":
-            assert tests.loc["corrected-t", "statistic"] == pytest.approx(
-                expected.statistic / np.sqrt(1 + 24 / 23), rel=0.05
-            )
+        factors = [sum_units(predictions[key], "subject")]
+        if key[0] == "stimulus":
+            factors.append(sum_units(predictions[key], ["stimulus", "y_true"]))
+        score = correct.sum() / totals.sum()
+        variance = sum(
+            ((k - score * n) / n.mean()).var() * (1 / len(n) + 1 / (len(n) - 1)) for k, n in factors
+        )
+        assert tests.loc["corrected-t", "statistic"] == pytest.approx((score - 1 / 3) / np.sqrt(variance))
         scores = null_scores.get_group(key).dropna()  # a permutation can leave `majority` empty
         count = (scores >= accuracy.loc[key, "score"]).sum()
         assert tests.loc["permutation", "p_value"] == (count + 1) / (len(scores) + 1)
         assert accuracy.loc[key, "null_score"] == pytest.approx(scores.mean())
-        assert tests["is_primary"].to_dict() == {"t": False, "corrected-t": False, "permutation": True}
+        assert tests.index[tests["is_primary"]].tolist() == [
+            "permutation" if key[0] == "subject" else "corrected-t"
+        ]
 
 
 def test_huberty_test_needs_equal_classes_and_one_row_per_trial():
@@ -128,8 +132,8 @@ def test_comparisons_match_scipy(tables, predictions):
     counts = comparisons.groupby(["cv", "tuning"]).size()
     assert counts["subject"].to_dict() == {"nested": 2 * 3 + 3, "non-nested": 2 * 6 + 4}
     for row in comparisons.query("cv == 'subject' and tuning == 'nested'").itertuples():
-        first, totals = sum_subjects(predictions[row.cv, row.tuning, row.model_a, row.feature_selection_a])
-        second, _ = sum_subjects(predictions[row.cv, row.tuning, row.model_b, row.feature_selection_b])
+        first, totals = sum_units(predictions[row.cv, row.tuning, row.model_a, row.feature_selection_a])
+        second, _ = sum_units(predictions[row.cv, row.tuning, row.model_b, row.feature_selection_b])
         differences = ((first - second) / totals).round(12)
         assert row.score_difference == pytest.approx((first - second).sum() / totals.sum())
         assert row.p_value == pytest.approx(stats.wilcoxon(differences[differences != 0]).pvalue)

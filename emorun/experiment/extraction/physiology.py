@@ -12,11 +12,11 @@ from emorun.config.recordings import RecordingSettings
 from emorun.datasets.events import Events, RecordingEvents, load_events, read_event_signals
 from emorun.datasets.tables.intervals import BASELINE
 from emorun.engine.executor import Engine
+from emorun.experiment.extraction.design import list_supported_schemes
 from emorun.experiment.extraction.runner import (
     QUALITY_PAGE,
     Extraction,
     ExtractionPlan,
-    list_supported_schemes,
 )
 from emorun.features import reactivity
 from emorun.features.physiology.measures import map_measures, measure_recording

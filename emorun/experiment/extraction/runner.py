@@ -63,14 +63,6 @@ def execute_extraction(
         return extraction, directory.path
 
 
-def list_supported_schemes(trials: pd.DataFrame, has_stimuli: bool = True) -> list[str]:
-    """Return the most general schemes for a table of subject, stimulus_set and emotion."""
-    if trials["subject"].nunique() < 2:
-        return ["leave-one-out"]
-    is_crossed = has_stimuli and trials.groupby("emotion")["stimulus_set"].nunique().min() > 1
-    return ["subject", *["subject-stimulus"] * bool(is_crossed)]
-
-
 def _plan_extraction(config: Config) -> ExtractionPlan:
     if isinstance(config, RecordingsConfig):
         from emorun.experiment.extraction.physiology import plan_physiology_extraction

@@ -14,7 +14,8 @@ from emorun.datasets.speech.features import SegmentFeatures, compute_segment_fea
 from emorun.datasets.speech.recordings import list_recordings
 from emorun.datasets.speech.segments import Findings
 from emorun.engine.executor import Engine
-from emorun.experiment.extraction.runner import Extraction, ExtractionPlan, list_supported_schemes
+from emorun.experiment.extraction.design import list_supported_schemes
+from emorun.experiment.extraction.runner import Extraction, ExtractionPlan
 from emorun.files import describe_files
 
 _FILE_NAMES = ("trials.csv", "segments.csv", "exclusions.csv")

@@ -12,7 +12,13 @@ from emorun.dataset import Dataset
 from emorun.errors import InputError
 from emorun.experiment.plan import Plan, make_plan
 from emorun.experiment.validation.cost import estimate_config_seconds
-from emorun.splits import find_scheme_conflict
+from emorun.splits import (
+    count_balanced_trial_folds,
+    count_outer_folds,
+    find_scheme_conflict,
+    list_default_schemes,
+)
+from emorun.statistics.baselines import predicts_label
 
 Settings = dict[str, Any]
 
@@ -20,7 +26,7 @@ BUDGET_SECONDS = 60.0  # of CPU time
 SCHEME_ORDER = ("subject", "subject-stimulus", "stimulus", "leave-one-out")
 
 # Beyond this many units, a scheme takes k folds instead of leaving out one unit at a time.
-_MAX_UNITS = {"subject": 50, "subject-stimulus": 50, "stimulus": 10, "leave-one-out": 300}
+_MAX_FOLDS = {"subject": 50, "subject-stimulus": 50, "stimulus": 10, "leave-one-out": 10}
 _FOLD_COUNT = 10
 _REDUCED_FOLD_COUNT = 5
 _MIN_ROWS_PER_FEATURE = 3  # with fewer, covariance matrices and feature searches overfit
@@ -55,11 +61,7 @@ def propose_plan(dataset: Dataset, create_config: Callable[[Settings], TableConf
 
 def _list_settings(dataset: Dataset) -> Iterator[Settings]:
     """Yield settings in order of preference: the grid shrinks first, then the schemes and folds."""
-    supported = [scheme for scheme in SCHEME_ORDER if not find_scheme_conflict(dataset, scheme)]
-    if not supported:
-        raise InputError(
-            f"{dataset.source}: no cross-validation is possible: {find_scheme_conflict(dataset, 'subject')}"
-        )
+    supported = _list_schemes(dataset)
     for_new_subjects = [scheme for scheme in supported if "subject" in scheme] or supported
     n_rows, n_features = dataset.X.shape
     is_high_dimensional = n_features > 10 and n_rows < _MIN_ROWS_PER_FEATURE * n_features
@@ -90,12 +92,26 @@ def _list_settings(dataset: Dataset) -> Iterator[Settings]:
             }
 
 
+def _list_schemes(dataset: Dataset) -> list[str]:
+    """Return the schemes under which noise scores at chance."""
+    if len(dataset.subject_names) > 1:
+        schemes = list_default_schemes(dataset)
+        if "subject-stimulus" in schemes and not predicts_label(dataset, dataset.subjects):
+            schemes.append("stimulus")
+    else:
+        schemes = ["stimulus", "leave-one-out"]
+    if supported := [scheme for scheme in schemes if not find_scheme_conflict(dataset, scheme)]:
+        return supported
+    conflict = find_scheme_conflict(dataset, schemes[-1])
+    raise InputError(f"{dataset.source}: no cross-validation is possible: {conflict}")
+
+
 def _propose_folds(dataset: Dataset, scheme: str, is_reduced: bool) -> Settings:
-    units = {"stimulus": dataset.stimuli, "leave-one-out": dataset.trials}.get(scheme, dataset.subjects)
-    if scheme == "stimulus" and dataset.has_one_label_per(units):
-        return {}  # stratified folds, whose number is bounded already
-    max_units, n_splits = (_REDUCED_FOLD_COUNT,) * 2 if is_reduced else (_MAX_UNITS[scheme], _FOLD_COUNT)
-    return {"n_splits": n_splits} if units.max() >= max_units else {}
+    max_count, n_splits = (_REDUCED_FOLD_COUNT,) * 2 if is_reduced else (_MAX_FOLDS[scheme], _FOLD_COUNT)
+    if scheme == "leave-one-out":
+        return {"n_splits": min(count_balanced_trial_folds(dataset), n_splits)}
+    count = next(iter(count_outer_folds(dataset, scheme).values()))
+    return {"n_splits": n_splits} if count > max_count else {}
 
 
 def _propose_nodes(model: str, n_rows: int) -> Settings:

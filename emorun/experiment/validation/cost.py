@@ -8,8 +8,9 @@ import numpy as np
 from emorun.config.table import DEFAULT_NODES, TableConfig
 from emorun.dataset import Dataset
 from emorun.engine.evaluation import Request, estimate_seconds
+from emorun.experiment.criterion import resolve_criteria
 from emorun.results import Candidate
-from emorun.splits import INNER_STIMULUS_FOLDS, MAX_STIMULUS_FOLDS, Split
+from emorun.splits import INNER_STIMULUS_FOLDS, Split, count_outer_folds
 
 REPORT_SECONDS = 2.5  # imports, statistics and figures
 _SECONDS_PER_PREDICTION_ROW = 4e-6
@@ -25,6 +26,7 @@ def estimate_output_seconds(config: TableConfig, n_rows: int) -> float:
 
 def estimate_config_seconds(config: TableConfig, dataset: Dataset) -> float:
     """Return the time of one run without permutations."""
+    config = resolve_criteria(config, dataset)
     n_rows, n_features = dataset.X.shape
     candidates = [
         Candidate(model, params, method)
@@ -48,13 +50,9 @@ def _count_folds(
     config: TableConfig, dataset: Dataset, *, has_competition: bool
 ) -> Iterator[tuple[int, float]]:
     """Yield the number of folds and their fraction of training rows, for outer and for inner folds."""
-    n_subjects, n_stimuli = len(dataset.subject_names), len(dataset.stimulus_names)
-    n_trials = int(dataset.trials.max()) + 1
-    if dataset.has_one_label_per(dataset.stimuli):
-        n_stimuli = min(n_stimuli // dataset.n_classes, MAX_STIMULUS_FOLDS)
+    n_trials = int(dataset.blocks.max()) + 1
     for scheme, settings in (config.cv or {}).items():
-        units = {"leave-one-out": n_trials, "stimulus": n_stimuli}.get(scheme, n_subjects)
-        counts = np.maximum([settings.n_splits or units, *[n_stimuli] * (scheme == "subject-stimulus")], 2)
+        counts = np.maximum(list(count_outer_folds(dataset, scheme, settings.n_splits).values()), 2)
         yield settings.n_repeats * min(int(counts.prod()), n_trials), float((1 - 1 / counts).prod())
         if has_competition and "nested" in config.tuning:
             groups = np.minimum(counts, config.n_tuning_groups)

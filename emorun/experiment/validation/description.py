@@ -21,6 +21,8 @@ from emorun.experiment.table import TableExperiment
 from emorun.experiment.validation.cost import REPORT_SECONDS, estimate_output_seconds
 from emorun.experiment.validation.table_timing import Workload, measure_workload
 from emorun.output.document import Block, Paragraph, TextTable, format_percent
+from emorun.output.table.design_caveats import list_design_caveats
+from emorun.statistics.permutation import make_permutation_design
 
 if TYPE_CHECKING:
     from emorun.experiment.speech import SpeechExperiment
@@ -57,6 +59,9 @@ def _describe_table_run(experiment: TableExperiment, engine: Engine, load_second
     if notes := [*plan.dataset.notes, *experiment.notes]:
         yield Paragraph("\n".join(notes))
     yield _describe_folds(plan)
+    fold_counts = {scheme.name: scheme.splits[-1].fold + 1 for scheme in plan.schemes}
+    design = make_permutation_design(plan.dataset) if plan.config.permutation_count else None
+    yield from map(Paragraph, list_design_caveats(plan.config, plan.dataset, fold_counts, design))
     plans = [plan, *filter(None, [experiment.complete_case_plan])]
     workload = measure_workload(plans, engine.progress.show_message)
     output_seconds = sum(estimate_output_seconds(item.config, len(item.dataset.y)) for item in plans)
@@ -65,10 +70,17 @@ def _describe_table_run(experiment: TableExperiment, engine: Engine, load_second
     count = plan.config.permutation_count
     lines = [
         f"Candidates: {len(plan.candidates):,} = settings ({models}) × feature selections ({selections})",
+        *_describe_criteria(plan),
         *([f"Permutations: {count:,}"] if count else []),
         *_describe_workload(workload, engine, load_seconds + output_seconds),
     ]
     yield Paragraph("\n".join(lines))
+
+
+def _describe_criteria(plan: Plan) -> Iterator[str]:
+    if plan.config.searches:
+        criteria = (f"{model} {plan.config.get_criterion(model)}" for model in plan.config.models)
+        yield f"Selection criteria: {format_names(criteria)}"
 
 
 def _describe_speech_run(
@@ -110,6 +122,9 @@ def _describe_dataset(dataset: Dataset) -> Iterator[Block]:
         f"Stimuli: {len(dataset.stimulus_names) or 'no stimulus column'}",
         f"Trials: {len(trial_sizes):,}, with {_format_range(trial_sizes)} row(s) each",
     ]
+    if dataset.has_merged_trials:
+        block_sizes = np.bincount(dataset.blocks)
+        lines.append(f"Blocks: {len(block_sizes):,}, with {_format_range(block_sizes)} row(s) each")
     yield Paragraph("\n".join(lines))
     yield _describe_classes(dataset, ("rows", "trials", "subjects"))
     names = dataset.feature_names

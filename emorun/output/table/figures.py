@@ -28,8 +28,14 @@ from emorun.output.figures import (
     use_figure_settings,
 )
 from emorun.output.report_blocks import format_count, select_rows
-from emorun.output.table.finding import SCHEME_SCOPES, format_p_value, format_score_name, select_headline
-from emorun.output.table.key_rows import drop_redundant_rows, format_key_name, list_searches, select_key_rows
+from emorun.output.table.finding import (
+    SCHEME_SCOPES,
+    format_p_value,
+    format_scope,
+    format_score_name,
+    select_headline,
+)
+from emorun.output.table.key_rows import drop_redundant_rows, format_key_name, select_key_rows
 from emorun.output.writer import Tables
 from emorun.results import TableResults
 
@@ -61,7 +67,7 @@ class _Source:
 
     @property
     def headline_scope(self) -> str:
-        return f"{SCHEME_SCOPES[self.headline.cv]} ({self.headline.cv} cross-validation)"
+        return f"{format_scope(self.results.dataset, self.headline.cv)} ({self.headline.cv} cross-validation)"
 
     @property
     def schemes(self) -> list[str]:
@@ -177,7 +183,7 @@ def _draw_nodes(source: _Source) -> Figure | None:
 def _draw_selection_frequency(source: _Source) -> Figure | None:
     headline, feature_names = source.headline, source.results.dataset.feature_names
     table = select_rows(source.tables["selected_features"], cv=headline.cv, tuning=headline.tuning)
-    table = table[table["feature_selection"].isin(list_searches(source.results))]
+    table = table[table["feature_selection"].isin(source.results.config.searches)]
     if table.empty:
         return None
     keys = table.iloc[:: len(feature_names)]
@@ -251,6 +257,8 @@ def _draw_permutations(source: _Source) -> Figure | None:
     if "permutation_scores" not in source.tables:
         return None
     headline = source.headline
+    tests = select_key_rows(source.tables["significance"], headline)
+    p_value = select_rows(tests, test="permutation")["p_value"].iloc[0]
     scores = 100 * select_key_rows(source.tables["permutation_scores"], headline)["score"].dropna()
     if scores.empty:
         return None
@@ -274,7 +282,7 @@ def _draw_permutations(source: _Source) -> Figure | None:
     caption = (
         f"{source.score_name} of the whole procedure on {format_count(len(scores), 'permutation')} of the "
         f"labels, for {source.headline_scope}. Their mean is {format_percent(headline.null_score)}%; the "
-        f"observed score is {format_percent(headline.score)}% (p: {format_p_value(headline.p_value)})."
+        f"observed score is {format_percent(headline.score)}% (p: {format_p_value(p_value)})."
     )
     return chart.render("permutations", caption)
 

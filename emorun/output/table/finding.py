@@ -1,11 +1,13 @@
-"""The headline result of a run, as a sentence."""
+"""The headline results of a run, as sentences."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from emorun.config.table import BEST
+from emorun.dataset import Dataset, combine_codes
 from emorun.output.document import format_percent
 from emorun.output.writer import Tables
 from emorun.results import KEY_COLUMNS, TableResults
@@ -13,10 +15,12 @@ from emorun.results import KEY_COLUMNS, TableResults
 # For whom the score of each scheme holds, from the most general scheme to the least.
 SCHEME_SCOPES = {
     "subject-stimulus": "new subjects and new stimuli",
-    "subject": "new subjects",
+    "subject": "new subjects and these stimuli",
     "stimulus": "new stimuli of known subjects",
-    "leave-one-out": "new trials of known subjects",
+    "leave-one-out": "new trials of known subjects and these stimuli",
 }
+# The scheme that makes the same claim about subjects, but for the stimuli used.
+_CONDITIONAL_SCHEMES = {"subject-stimulus": "subject", "stimulus": "leave-one-out"}
 TEST_NAMES = {"corrected-t": "corrected t-test", "permutation": "permutation test"}
 
 
@@ -54,12 +58,38 @@ def select_headline(tables: Tables) -> Any:
     return next(rows[scheme] for scheme in SCHEME_SCOPES if scheme in rows)
 
 
+def format_scope(dataset: Dataset, scheme: str) -> str:
+    """Return for whom the score of `scheme` holds. It names the stimuli only if the subjects share them."""
+    presentation_count = combine_codes(dataset.subjects, dataset.stimuli).max() + 1
+    shares_stimuli = 1 < len(dataset.stimulus_names) < presentation_count
+    return SCHEME_SCOPES[scheme].removesuffix("" if shares_stimuli else " and these stimuli")
+
+
+def describe_primary_tests(rows: Sequence[Any]) -> str:
+    """Return the footnote that names the test of each p-value in `rows` of `join_primary_tests`."""
+    schemes: dict[str, dict[str, None]] = {}
+    for row in rows:
+        if row.test in TEST_NAMES:
+            schemes.setdefault(TEST_NAMES[row.test], {})[row.cv] = None
+    phrases = [f"{name} ({', '.join(names)})" for name, names in schemes.items()]
+    return f"p: one-sided {' or '.join(phrases if len(schemes) > 1 else schemes)}."
+
+
 def format_finding(results: TableResults, tables: Tables) -> str:
-    """Return one sentence: the score, its interval, chance, and for whom it holds."""
-    row = select_headline(tables)
-    data = "On synthetic data, for" if results.dataset.is_synthetic else "For"
+    """Return the score, its interval and chance: for the stimuli used, then for new ones, as far as run."""
+    best_rows, headline = list_best_rows(tables), select_headline(tables)
+    rows = [
+        best_rows[name] for name in (_CONDITIONAL_SCHEMES.get(headline.cv), headline.cv) if name in best_rows
+    ]
+    openings = ["On synthetic data, for" if results.dataset.is_synthetic else "For", "For"]
+    return " ".join(
+        f"{opening} {_format_result(results, row)}." for opening, row in zip(openings, rows, strict=False)
+    )
+
+
+def _format_result(results: TableResults, row: Any) -> str:
     interval = (
-        "no interval, as it needs subjects whose scores differ"
+        "no interval, as it needs several subjects"
         if math.isnan(row.ci_lower)
         else f"95% CI {format_percent(row.ci_lower)} to {format_percent(row.ci_upper)}%"
     )
@@ -68,9 +98,9 @@ def format_finding(results: TableResults, tables: Tables) -> str:
         p_value = format_p_value(row.p_value)
         relation = p_value.replace("<", "< ") if "<" in p_value else f"= {p_value}"
         details.append(f"{TEST_NAMES[row.test]} p {relation}")
-    sentence = (
-        f"{data} {SCHEME_SCOPES[row.cv]}, {format_score_name(results)} is {format_percent(row.score)}% "
-        f"({'; '.join(details)})"
+    text = (
+        f"{format_scope(results.dataset, row.cv)}, {format_score_name(results)} is "
+        f"{format_percent(row.score)}% ({'; '.join(details)})"
     )
     biases = []
     if row.selection_bias:
@@ -79,4 +109,4 @@ def format_finding(results: TableResults, tables: Tables) -> str:
         biases.append(
             f"label-dependent reactivity scores {format_percent(row.null_score)}% on permuted labels"
         )
-    return f"{sentence}, which is optimistic: {', and '.join(biases)}." if biases else f"{sentence}."
+    return f"{text}, which is optimistic: {', and '.join(biases)}" if biases else text

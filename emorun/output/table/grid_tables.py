@@ -11,7 +11,7 @@ from emorun.output.document import TextTable, format_percent
 from emorun.output.report_blocks import make_table, select_rows
 from emorun.output.table.cells import BIAS_NOTE, format_decimal, format_score
 from emorun.output.table.finding import format_p_value, format_score_name, select_headline
-from emorun.output.table.key_rows import format_key_name, list_searches
+from emorun.output.table.key_rows import format_key_name
 from emorun.output.writer import Tables
 from emorun.results import SchemeResults, TableResults
 from emorun.scoring import compute_class_weights
@@ -25,7 +25,7 @@ _MAX_LISTED_KEYS = 6
 
 def build_selection_tables(results: TableResults, tables: Tables) -> list[TextTable]:
     """Return Table 5 for each scheme, if features were searched. Only the finding's scheme is expanded."""
-    if not list_searches(results):
+    if not results.config.searches:
         return []
     headline = select_headline(tables)
     return [
@@ -91,7 +91,7 @@ def _list_selection_rows(results: TableResults, tables: Tables, scheme: SchemeRe
     tuning = "non-nested" if "non-nested" in config.tuning else "nested"
     table = select_rows(tables["accuracy"], cv=scheme.name, tuning=tuning).dropna(subset="score")
     if tuning == "nested":
-        return list(table[table["feature_selection"].isin(list_searches(results))].itertuples())
+        return list(table[table["feature_selection"].isin(results.config.searches)].itertuples())
     weights = compute_class_weights(dataset.y, dataset.n_classes, config.scoring)
     selections: dict[str, str] = {}
     for index in np.argsort(rank_candidates(scheme.outer, dataset.y, weights)):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.table import BEST
-from emorun.dataset import Dataset
-from emorun.output.table.key_scores import KeyScores
-from emorun.results import KEY_COLUMNS
+from emorun.output.table.key_scores import KeyScores, get_permutation_design
+from emorun.results import KEY_COLUMNS, TableResults
+from emorun.splits import separates_stimuli
 from emorun.statistics.comparisons import adjust_holm, compare_subject_scores
 from emorun.statistics.significance import compute_huberty_test, compute_permutation_p_value, compute_t_test
 
@@ -17,21 +17,35 @@ _COMPARISON_COLUMNS = ["cv", "tuning", "model_a", "feature_selection_a", "model_
 _COMPARISON_COLUMNS += ["score_difference", "p_value", "p_value_holm", "selection_bias"]
 
 
-def build_significance(keys: list[KeyScores], dataset: Dataset) -> pd.DataFrame:
+def list_permutation_schemes(results: TableResults) -> list[str]:
+    """Return the schemes whose primary test is the permutation test.
+
+    Permutations within subjects are conditional on the stimuli, so they cannot test a claim about new ones.
+    """
+    if not results.null_scores:
+        return []
+    is_between_stimuli = get_permutation_design(results).is_between_stimuli
+    return [item.name for item in results.schemes if is_between_stimuli or not separates_stimuli(item.name)]
+
+
+def build_significance(keys: list[KeyScores], results: TableResults) -> pd.DataFrame:
+    dataset, permuted_schemes = results.dataset, list_permutation_schemes(results)
     n_rows = len(dataset.y)
-    has_huberty = np.ptp(np.bincount(dataset.y)) == 0 and dataset.trials.max() + 1 == n_rows
+    has_huberty = np.ptp(np.bincount(dataset.y)) == 0 and dataset.blocks.max() + 1 == n_rows
     rows = []
     for item in keys:
         score = item.weighted.pooled_score
+        # Label-dependent features lift the score of noise above chance.
+        reference_score = item.null_score if dataset.label_dependent else item.chance_score
         tests = {
             "t": compute_t_test(item.weighted, item.chance_score),
-            "corrected-t": item.estimate.compute_t_test(item.chance_score),
+            "corrected-t": item.estimate.compute_t_test(reference_score),
         }
         if has_huberty:
             tests["huberty"] = compute_huberty_test(score, item.chance_score, n_rows)
         if item.null_scores is not None:
             tests["permutation"] = score, compute_permutation_p_value(score, item.null_scores)
-        primary_test = "permutation" if "permutation" in tests else "corrected-t"
+        primary_test = "permutation" if item.key[0] in permuted_schemes else "corrected-t"
         rows += [
             (*item.key, name, *values, name == primary_test, item.result.selection_bias)
             for name, values in tests.items()

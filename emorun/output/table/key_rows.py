@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from emorun.config.table import BEST, SEARCH_METHODS
+from emorun.config.table import BEST
 from emorun.output.report_blocks import select_rows
 from emorun.results import KEY_COLUMNS, TableResults
 
@@ -22,10 +22,6 @@ def drop_redundant_rows(table: pd.DataFrame, results: TableResults, keep_best: b
     if "nested" in results.config.tuning:
         table = table[(table["tuning"] == "nested") | table["selection_bias"]]
     return table
-
-
-def list_searches(results: TableResults) -> list[str]:
-    return [method for method in results.config.feature_selection if method in SEARCH_METHODS]
 
 
 def format_key_name(model: str, feature_selection: str) -> str:

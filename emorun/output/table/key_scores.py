@@ -9,6 +9,7 @@ from emorun.results import Key, TableResults
 from emorun.scoring import compute_chance_score, compute_class_weights
 from emorun.splits import separates_stimuli
 from emorun.statistics.metrics import compute_confusion_matrix
+from emorun.statistics.permutation import PermutationDesign, make_permutation_design
 from emorun.statistics.significance import UnitScores, sum_by_unit
 from emorun.statistics.uncertainty import ScoreEstimate, estimate_score
 from emorun.tuning import KeyResult, resolve_keys
@@ -38,6 +39,10 @@ class KeyScores:
     @property
     def n_repeats(self) -> int:
         return int(self.result.folds.repeats.max()) + 1
+
+
+def get_permutation_design(results: TableResults) -> PermutationDesign:
+    return make_permutation_design(results.dataset, pools_subjects=results.rules_version > 1)
 
 
 def score_keys(results: TableResults) -> Iterator[KeyScores]:

@@ -4,19 +4,20 @@ import json
 
 import numpy as np
 
-from emorun.config.table import DEFAULT_NODES, KERNEL_MODELS, NAMED_ESTIMATORS
-from emorun.dataset import Dataset
+from emorun.config.table import DEFAULT_NODES, KERNEL_MODELS, NAMED_ESTIMATORS, TableConfig
+from emorun.dataset import Dataset, has_constant_labels
 from emorun.errors import format_names
 from emorun.output.document import format_percent
 from emorun.output.metadata import RunInfo
 from emorun.output.references import describe_software
 from emorun.output.report_blocks import format_class_counts, format_count, format_range, join_words
 from emorun.output.table.finding import select_headline
-from emorun.output.table.key_rows import list_searches
+from emorun.output.table.inference_tables import list_permutation_schemes
+from emorun.output.table.key_scores import get_permutation_design
 from emorun.output.writer import Tables
 from emorun.results import SchemeResults, TableResults
-from emorun.splits import INNER_STIMULUS_FOLDS
-from emorun.statistics.permutation import make_permutation_design
+from emorun.splits import INNER_STIMULUS_FOLDS, get_factor_names, is_stratified, separates_stimuli
+from emorun.statistics.uncertainty import find_stimulus_units
 
 _MAX_LISTED_VALUES = 10
 _MODEL_NAMES = {
@@ -75,37 +76,53 @@ def format_sample(dataset: Dataset) -> str:
         trials = f"{len(dataset.y):,} observations in {trials}"
     sources = [format_count(len(dataset.subject_names), "subject")]
     if count := len(dataset.stimulus_names):
-        is_single = dataset.has_one_label_per(dataset.stimuli)
-        sources.append(f"{count:,} stimuli" if is_single else format_count(count, "stimulus set"))
+        sources.append(
+            f"{count:,} stimuli" if _has_single_stimuli(dataset) else format_count(count, "stimulus set")
+        )
     return f"{trials} from {join_words(sources)}"
 
 
 def format_folds(results: TableResults, scheme: SchemeResults) -> str:
     """Return a phrase such as `5 folds of whole subjects, repeated 10 times`."""
     dataset, repeats = results.dataset, scheme.outer.repeats
-    has_groups = any(
-        name == scheme.name and item.n_splits for name, item in (results.config.cv or {}).items()
+    first_repeat = scheme.outer.split_indices < np.count_nonzero(repeats == 0)
+    rows, folds = scheme.outer.row_indices[first_repeat], scheme.outer.split_indices[first_repeat]
+    stimulus_nouns = (
+        ("stimulus", "stimuli") if _has_single_stimuli(dataset) else ("stimulus set", "stimulus sets")
     )
-    count = int(np.count_nonzero(repeats == 0))
-    is_stratified = dataset.has_one_label_per(dataset.stimuli)
-    stimulus, stimuli = ("stimulus", "stimuli") if is_stratified else ("stimulus set", "stimulus sets")
+    block_nouns = (
+        ("block of trials", "blocks of trials") if dataset.has_merged_trials else ("trial", "trials")
+    )
+    nouns = {"subjects": ("subject", "subjects"), "stimuli": stimulus_nouns, "blocks": block_nouns}
+
+    def format_units(factor_name: str) -> str:
+        singular, plural = nouns[factor_name]
+        if has_constant_labels(getattr(dataset, factor_name)[rows], folds):
+            return f"one {singular}"
+        return (
+            f"a {'class-stratified' if _is_stratified(results, factor_name) else 'random'} group of {plural}"
+        )
+
+    tested = " on ".join(map(format_units, get_factor_names(scheme.name)))
+    text = f"{folds.max() + 1:,} folds, each leaving out {tested}"
     if scheme.name == "subject-stimulus":
-        tested = "a group of subjects" if has_groups else "one subject"
-        tested += " on a class-stratified group of stimuli" if is_stratified else " on one stimulus set"
-        text = f"{count:,} folds, each testing {tested} after training on other subjects and other {stimuli}"
-    else:
-        unit, units, codes = {
-            "leave-one-out": ("trial", "trials", dataset.trials),
-            "subject": ("subject", "subjects", dataset.subjects),
-            "stimulus": (stimulus, stimuli, dataset.stimuli),
-        }[scheme.name]
-        text = f"{count:,} folds, each leaving out "
-        if count == codes.max() + 1:
-            text += f"one {unit}"
-        else:
-            is_stratified = unit != "trial" and dataset.has_one_label_per(codes)
-            text += f"a {'class-stratified' if is_stratified else 'random'} group of {units}"
+        text = (
+            f"{folds.max() + 1:,} folds, each testing {tested} after training on other subjects and other "
+            f"{stimulus_nouns[1]}"
+        )
     return f"{text}, repeated {repeats.max() + 1} times" if repeats.max() else text
+
+
+def _is_stratified(results: TableResults, factor_name: str) -> bool:
+    dataset = results.dataset
+    if results.rules_version == 1:
+        return factor_name != "blocks" and dataset.has_one_label_per(getattr(dataset, factor_name))
+    return factor_name == "blocks" or is_stratified(dataset, factor_name)
+
+
+def _has_single_stimuli(dataset: Dataset) -> bool:
+    """Whether the stimulus column names single stimuli, and not sets with a stimulus for each class."""
+    return len(dataset.stimulus_names) > 1 and find_stimulus_units(dataset).max() == dataset.stimuli.max()
 
 
 def _describe_data(results: TableResults) -> list[str]:
@@ -164,17 +181,16 @@ def _format_values(values: list) -> str:
 def _describe_selection(results: TableResults) -> list[str]:
     config = results.config
     sentences = []
-    if searches := list_searches(results):
+    if searches := results.config.searches:
         methods = join_words([SEARCH_NAMES[method] for method in searches])
         if {"sffs", "sbfs"} & set(searches):
             methods += " (Pudil et al., 1994)"
         bounds = [f"at least {config.min_features}"] * (config.min_features > 1)
         bounds += [f"at most {config.max_features}"] * bool(config.max_features)
         features = f"{join_words(bounds)} features".strip()
-        folds = f"in up to {config.n_inner_splits} inner folds of"
         sentences.append(
-            f"Within each fold, {features} were chosen by {methods}, with the score "
-            f"{'on' if config.selection_criterion == 'train' else folds} the training data as the criterion."
+            f"Within each fold, {features} were chosen by {methods}, with {_format_criteria(config)} as the "
+            "criterion."
         )
     if config.feature_subsets:
         sentences.append(
@@ -185,11 +201,27 @@ def _describe_selection(results: TableResults) -> list[str]:
     return sentences
 
 
+def _format_criteria(config: TableConfig) -> str:
+    phrases = {
+        "train": "the score on the training data",
+        "inner-cv": f"the score in up to {config.n_inner_splits} inner folds of the training data",
+    }
+    models: dict[str, list[str]] = {}
+    for model in config.models:
+        models.setdefault(phrases[config.get_criterion(model)], []).append(model)
+    if len(models) == 1:
+        return next(iter(models))
+    return " or ".join(f"{phrase} ({format_names(names)})" for phrase, names in models.items())
+
+
 def _describe_validation(results: TableResults) -> list[str]:
     schemes = [f"{scheme.name} ({format_folds(results, scheme)})" for scheme in results.schemes]
     count = f"{len(schemes)} cross-validation schemes" if len(schemes) > 1 else "one cross-validation scheme"
     sentences = [f"Performance was estimated under {count}: {join_words(schemes)}."]
-    if results.dataset.trials.max() + 1 < len(results.dataset.y):
+    if results.dataset.has_merged_trials:
+        blocks = format_count(int(results.dataset.blocks.max()) + 1, "block")
+        sentences.append(f"Dependent trials formed {blocks}, never divided between training and test data.")
+    elif results.dataset.trials.max() + 1 < len(results.dataset.y):
         sentences.append("The observations of a trial were never divided between training and test data.")
     return sentences
 
@@ -284,18 +316,34 @@ def _describe_score(results: TableResults, tables: Tables) -> list[str]:
 
 
 def _describe_tests(results: TableResults, tables: Tables) -> list[str]:
-    has_subjects = len(results.dataset.subject_names) > 1
+    dataset, names = results.dataset, [scheme.name for scheme in results.schemes]
+    has_subjects = len(dataset.subject_names) > 1
+    stimulus_schemes = [name for name in names if separates_stimuli(name)]
+    permuted_schemes = list_permutation_schemes(results)
     sentences = []
-    if has_subjects:
-        tests = "" if results.null_scores else " and one-sided tests against chance"
+    if has_subjects or stimulus_schemes:
         sentences.append(
-            f"Two-sided 95% confidence intervals{tests} used the corrected resampled t-test, with subjects "
-            "as the units (Nadeau & Bengio, 2003)."
+            "Two-sided 95% confidence intervals were score intervals (Wilson, 1927) at the effective sample "
+            f"size. The variance was estimated between {'subjects' if has_subjects else 'stimuli'}, and "
+            "corrected for the training data that folds share (Nadeau & Bengio, 2003)."
         )
+        if has_subjects and stimulus_schemes:
+            sentences.append(
+                f"Under {join_words(stimulus_schemes)}, the variance between the "
+                f"{find_stimulus_units(dataset).max() + 1:,} stimuli was added, with approximate degrees of "
+                "freedom (Satterthwaite, 1946)."
+            )
+        if t_schemes := [name for name in names if name not in permuted_schemes]:
+            scope = f" under {join_words(t_schemes)}" if permuted_schemes else ""
+            reference = "the mean on permuted labels" if dataset.label_dependent else "chance"
+            sentences.append(f"One-sided t-tests against {reference}{scope} used the same variance.")
     if results.null_scores:
+        purpose = "For one-sided tests" if permuted_schemes else "For comparison"
+        if permuted_schemes and permuted_schemes != names:
+            purpose += f" under {join_words(permuted_schemes)}"
         sentences.append(
-            f"For one-sided tests, the whole procedure was repeated on {results.config.permutation_count:,} "
-            f"permutations of the labels between {make_permutation_design(results.dataset).level} "
+            f"{purpose}, the whole procedure was repeated on {results.config.permutation_count:,} "
+            f"permutations of the labels between {get_permutation_design(results).level} "
             "(Phipson & Smyth, 2010)."
         )
     if has_subjects and len(tables["comparisons"]):
@@ -303,9 +351,16 @@ def _describe_tests(results: TableResults, tables: Tables) -> list[str]:
             "Models were compared by two-sided signed-rank tests over subjects (Wilcoxon, 1945), corrected "
             "for multiple comparisons within each scheme and tuning procedure (Holm, 1979)."
         )
-    if list_searches(results):
+    if results.config.searches:
         sentences.append(
             "The stability of feature selection was measured across folds (Nogueira et al., 2018); "
             "overlapping training sets inflate it."
         )
-    return [*sentences, "All inference is conditional on the stimuli used."]
+    if not stimulus_schemes:
+        return [*sentences, "All inference is conditional on the stimuli used."]
+    conditional = [f"the results under {name}" for name in names if name not in stimulus_schemes]
+    if has_subjects and len(tables["comparisons"]):
+        conditional.append("the comparisons of models")
+    if conditional:
+        sentences.append(f"{join_words(conditional).capitalize()} are conditional on the stimuli used.")
+    return sentences

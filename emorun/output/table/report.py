@@ -33,8 +33,9 @@ from emorun.output.table.cells import (
 from emorun.output.table.figures import draw_figures
 from emorun.output.table.finding import (
     SCHEME_SCOPES,
-    TEST_NAMES,
+    describe_primary_tests,
     format_p_value,
+    format_scope,
     format_score_name,
     join_primary_tests,
     select_headline,
@@ -132,7 +133,7 @@ def _build_best_table(results: TableResults, tables: Tables) -> TextTable:
     caption = f"{format_score_name(results).capitalize()} (%) of the whole procedure"
     scores = _make_score_table(results, caption, ["scheme", *["tuning"] * has_tuning], labels, rows)
     is_leaky = results.dataset.label_dependent is not None
-    scopes = ["" if row.selection_bias or is_leaky else SCHEME_SCOPES[row.cv] for row in rows]
+    scopes = ["" if row.selection_bias or is_leaky else format_scope(results.dataset, row.cv) for row in rows]
     cells = [[*row, scope] for row, scope in zip(scores.rows, scopes, strict=True)]
     return replace(scores, header=[*scores.header, "holds for"], rows=cells) if any(scopes) else scores
 
@@ -169,9 +170,8 @@ def _make_score_table(
         ]
         for label, row in zip(labels, rows, strict=True)
     ]
-    test_name = TEST_NAMES["permutation" if has_null else "corrected-t"]
     notes = [
-        f"Chance is {format_percent(rows[0].chance_score)}%. p: one-sided {test_name}."
+        f"Chance is {format_percent(rows[0].chance_score)}%. {describe_primary_tests(rows)}"
         + " null_score: the mean on permuted labels." * has_null,
         BIAS_NOTE * any(row.selection_bias for row in rows),
         "Every score is optimistic: reactivity depends on the label." * bool(results.dataset.label_dependent),

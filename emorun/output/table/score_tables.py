@@ -11,7 +11,12 @@ from emorun.output.table.cells import (
     format_interval,
     format_score,
 )
-from emorun.output.table.finding import TEST_NAMES, format_p_value, format_score_name, join_primary_tests
+from emorun.output.table.finding import (
+    describe_primary_tests,
+    format_p_value,
+    format_score_name,
+    join_primary_tests,
+)
 from emorun.output.table.key_scores import KeyScores, score_keys
 from emorun.output.writer import Tables
 from emorun.results import TableResults
@@ -74,7 +79,7 @@ def _build_detailed_table(table: pd.DataFrame, caption: str, results: TableResul
         rows.append([*cells, format_interval(row), format_p_value(row.p_value)])
     notes = [
         "Tuned rows name their most frequent candidate; best also tunes the model and the feature selection.",
-        f"p: one-sided {TEST_NAMES[table['test'].dropna().iloc[0]]}.",
+        describe_primary_tests(list(table.itertuples())),
     ]
     notes += [BIAS_NOTE] * bool(table["selection_bias"].any())
     return TextTable(caption, header, rows, "\n".join(notes))

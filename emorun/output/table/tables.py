@@ -42,7 +42,7 @@ def build_tables(results: TableResults) -> dict[str, pd.DataFrame]:
         "per_class": _build_per_class(keys, dataset),
         "predictions": _build_predictions(keys, dataset),
         "selected_features": _build_selected_features(keys, dataset),
-        "significance": build_significance(keys, dataset),
+        "significance": build_significance(keys, results),
         "comparisons": build_comparisons(keys),
         "confusion_matrix": _build_confusion_matrix(keys, dataset),
         "per_subject": _build_per_subject(keys, dataset),
