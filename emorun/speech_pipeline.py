@@ -15,13 +15,18 @@ from emorun.splits import Split
 
 @dataclass(frozen=True)
 class LabelledFrames:
-    """Frames ordered by segment and time, with all that training may see of them."""
+    """Frames ordered by block and time, with all that training may see of them."""
 
     X: np.ndarray
     y: np.ndarray
     n_classes: int
-    levels: tuple[np.ndarray, ...]  # units that inner folds keep whole, coarsest first, down to segments
+    levels: tuple[np.ndarray, ...]  # units that inner folds keep whole, coarsest first, down to blocks
     ranking_groups: np.ndarray  # the unit whose mean log-odds `segment-confidence` ranks by
+    segments: np.ndarray | None = None  # None if each block is one segment
+
+    def make_splits(self, rows: np.ndarray, n_splits: int, seed: int) -> list[Split]:
+        segments = self.levels[-1] if self.segments is None else self.segments
+        return make_frame_splits(rows, self.y, self.levels, segments, n_splits, seed)
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,7 @@ class FrameTrainingSet:
 
     def _fit_rows(self, rows: np.ndarray) -> SvmFit:
         frames, options = self.frames, self.options
-        splits = make_frame_splits(
-            rows, frames.y, frames.levels, options.n_inner_splits, derive_seed(options.seed, rows)
-        )
+        splits = frames.make_splits(rows, options.n_inner_splits, derive_seed(options.seed, rows))
         folds = [
             (np.searchsorted(rows, split.train_indices), np.searchsorted(rows, split.test_indices))
             for split in splits

@@ -48,3 +48,8 @@ class SpeechResults:
     n_fits: int  # including those of inner folds
     notes: tuple[str, ...]  # sentences that qualify the results
     selected_frames: SelectedFrames | None = None
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether scores pool the predictions of all speakers, instead of averaging over speakers."""
+        return self.config.evaluation == "speaker-independent"

@@ -60,7 +60,7 @@ class SpeechConfig(Section):
     thresholds: Choices[Annotated[float, Field(ge=0, le=1)]] = [step / 20 for step in range(20)]
     """The confidences below which a prediction is rejected."""
     n_splits: Annotated[int, Field(ge=2)] = 5
-    """Outer folds; fewer for a speaker with fewer recordings."""
+    """Outer folds; fewer where the recordings, or the speakers of a class, are too few to fill them."""
     n_inner_splits: Annotated[int, Field(ge=2)] = 5
     """Inner folds, for ranking and calibration."""
     scoring: Scoring = "balanced_accuracy"

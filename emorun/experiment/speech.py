@@ -8,17 +8,19 @@ from emorun import limits
 from emorun.archive import compute_digest
 from emorun.config.speech import SpeechConfig
 from emorun.dataset import has_constant_labels
+from emorun.datasets.blocks import merge_groups
 from emorun.datasets.speech.loader import SpeechDataset, load_speech_dataset
 from emorun.datasets.speech.units import find_first_frames
 from emorun.engine.executor import Engine
 from emorun.errors import InputError, format_names
-from emorun.frame_splits import find_divided_units, make_frame_splits
+from emorun.frame_splits import make_speaker_splits
 from emorun.models.svm import compile_svm
 from emorun.output.report_blocks import format_count
+from emorun.output.speech import caveats
 from emorun.seeding import derive_seed
 from emorun.speech_pipeline import LabelledFrames, SvmOptions, evaluate_frame_split
 from emorun.speech_results import SelectedFrames, SpeechCandidate, SpeechResults
-from emorun.splits import Split, assign_folds, cross_folds
+from emorun.splits import Split
 from emorun.tasks import Arrays, Task
 
 # `segment-confidence` ranks a longer segment by its 1 s windows.
@@ -33,7 +35,17 @@ class SpeechExperiment:
     dataset: SpeechDataset
     candidates: list[SpeechCandidate]
     splits: list[FrameSplit]
-    notes: tuple[str, ...]
+    fold_notes: tuple[str, ...]  # stored with the results
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Every caveat of the run that depends on the design alone."""
+        return (
+            *caveats.describe_known_speakers(self.config),
+            *caveats.describe_missing_classes(self.config, self.dataset),
+            *self.fold_notes,
+            *caveats.describe_test_power(self.dataset, self.candidates),
+        )
 
     def compute_data_digest(self) -> str:
         return compute_digest(replace(self.dataset, frames=replace(self.dataset.frames, source="")))
@@ -67,22 +79,20 @@ class SpeechExperiment:
         compile_svm(engine.progress.show_message)
         outputs = engine.run_tasks("Fitting", self.list_tasks())
         frames = self.dataset.frames
-        split_indices = np.zeros(len(frames.y), np.int64)
         log_probabilities = np.zeros((len(self.candidates), len(frames.y), frames.n_classes), np.float32)
-        for index, ((rows, _, split), output) in enumerate(zip(self.splits, outputs, strict=True)):
-            split_indices[rows[split.test_indices]] = index
+        for (rows, _, split), output in zip(self.splits, outputs, strict=True):
             log_probabilities[:, rows[split.test_indices]] = output["log_probabilities"]
         return SpeechResults(
             self.config,
             replace(self.dataset, frames=replace(frames, X=frames.X[:, :0])),
             self.candidates,
             np.array([split.fold for _, _, split in self.splits]),
-            split_indices,
+            _find_split_indices(self.splits, len(frames.y)),
             log_probabilities,
             np.column_stack([output["train_sizes"] for output in outputs]),
             np.column_stack([output["support_vector_counts"] for output in outputs]),
             sum(int(output["n_fits"]) for output in outputs),
-            (*self.notes, *self._describe_fits(outputs)),
+            (*self.fold_notes, *self._describe_fits(outputs)),
             self._collect_selection(outputs) if self.config.write_selected_frames else None,
         )
 
@@ -114,46 +124,72 @@ class SpeechExperiment:
 
 
 def prepare_speech_experiment(config: SpeechConfig, engine: Engine) -> SpeechExperiment:
-    """Load and check the recordings, and plan the folds and candidates."""
+    """Load and check the recordings, and plan the experiment."""
     if config.audio.features != "mfcc":
         raise InputError(
             "audio.features applies to `emorun extract` only. Run that command, or remove the key."
         )
-    dataset = load_speech_dataset(config.audio, engine.run_tasks)
+    return plan_speech_experiment(config, load_speech_dataset(config.audio, engine.run_tasks))
+
+
+def plan_speech_experiment(config: SpeechConfig, dataset: SpeechDataset) -> SpeechExperiment:
+    """Check the design, and plan the folds and candidates."""
     is_dependent = config.evaluation == "speaker-dependent"
     dataset = _select_speakers(dataset, is_dependent)
     speakers = dataset.frames.subjects
-    splits, divided_speakers, shared_files = [], [], False
+    splits: list[FrameSplit] = []
     for code, name in enumerate(dataset.frames.subject_names if is_dependent else ["all speakers"]):
         rows = np.flatnonzero(speakers == code) if is_dependent else np.arange(len(speakers))
-        frames = select_labelled_frames(dataset, rows)
         description = f"{dataset.frames.source}: the number of speech frames of {name}"
         limits.check_limit(len(rows), limits.MAX_MODEL_FRAMES, description, "Use fewer recordings.")
-        folds = _make_outer_splits(config, frames, name)
-        splits += [(rows, frames, split) for split in folds]
-        files, segments = frames.levels[1:]
-        if len(find_divided_units(folds, segments)):
-            divided_speakers.append(name)
+        frames = select_labelled_frames(dataset, rows)
+        seed = derive_seed(config.seed, name)
+        if is_dependent:
+            folds = _split_speaker(frames, name, config.n_splits, seed)
         else:
-            shared_files |= is_dependent and bool(len(find_divided_units(folds, files)))
-    notes = []
-    if divided_speakers:
-        notes.append(
-            f"A class has a single segment for speaker {format_names(divided_speakers)}. It was cut into "
-            "contiguous blocks with a gap between training and test, so its figures hold within one "
-            "recording only."
-        )
-    if shared_files:
-        notes.append(
-            "Some folds test and train on different segments of one file, so their figures hold within "
-            "one recording only."
-        )
-    notes += _describe_untrained_classes(splits, dataset.frames.class_names)
+            folds = _split_speakers(dataset, frames, config.n_splits, seed)
+        splits += [(rows, frames, split) for split in folds]
+    notes = [
+        *_describe_divided_recordings(dataset, splits, is_dependent),
+        *_describe_untrained_classes(splits, dataset.frames.class_names),
+    ]
     candidates = list_candidates(config)
     n_values = len(candidates) * len(speakers) * dataset.frames.n_classes
     description = f"{dataset.frames.source}: the number of stored results (candidates × frames × classes)"
     limits.check_limit(n_values, limits.MAX_STORED_VALUES, description, "Use fewer reduction_rates.")
     return SpeechExperiment(config, dataset, candidates, splits, tuple(notes))
+
+
+def _describe_divided_recordings(
+    dataset: SpeechDataset, splits: list[FrameSplit], is_dependent: bool
+) -> list[str]:
+    """Return a note if folds train and test on parts of one recording."""
+    split_indices = _find_split_indices(splits, len(dataset.frames.y))
+    if not (names := dataset.list_divided_speakers(split_indices, is_dependent)):
+        return []
+    if not is_dependent:
+        return [
+            f"Speakers {format_names(names)} share recordings across folds, since a class has no other, so "
+            "their figures hold within one recording only."
+        ]
+    notes = [
+        f"A class has a single recording for speaker {format_names(names)}, so folds train and test on parts "
+        "of one recording, and their figures hold within one recording only."
+    ]
+    if not has_constant_labels(split_indices, dataset.frames.blocks):
+        notes.append(
+            "A class with one uninterrupted span of speech was cut into contiguous blocks, with a gap "
+            "between training and test."
+        )
+    return notes
+
+
+def _find_split_indices(splits: list[FrameSplit], frame_count: int) -> np.ndarray:
+    """Return the index of the split that tests each frame."""
+    split_indices = np.zeros(frame_count, np.int64)
+    for index, (rows, _, split) in enumerate(splits):
+        split_indices[rows[split.test_indices]] = index
+    return split_indices
 
 
 def _describe_untrained_classes(splits: list[FrameSplit], class_names: tuple[str, ...]) -> list[str]:
@@ -186,15 +222,24 @@ def get_svm_options(config: SpeechConfig) -> SvmOptions:
 
 
 def select_labelled_frames(dataset: SpeechDataset, rows: np.ndarray) -> LabelledFrames:
-    """Return the frames `rows` (whole segments), with speakers, files and segments as levels."""
+    """Return the frames `rows` (whole segments), with four levels.
+
+    They are the speakers that share recordings, the speakers, the files that share blocks, and the blocks.
+    """
     frames = dataset.frames
     segments = frames.trials[rows]
     offsets = dataset.frame_onsets[rows] - dataset.segment_onsets[segments]
     is_long = dataset.segment_durations[segments] > LONG_SEGMENT_SECONDS
     first_frames = find_first_frames("window", segments, offsets * is_long)
     groups = np.searchsorted(first_frames, np.arange(len(rows)), side="right")
-    levels = (frames.subjects[rows], dataset.segment_files[segments], segments)
-    return LabelledFrames(frames.X[rows], frames.y[rows], frames.n_classes, levels, groups)
+    speakers, files, blocks = frames.subjects[rows], dataset.segment_files[segments], frames.blocks[rows]
+    levels = (_join_units(speakers, files), speakers, _join_units(files, blocks), blocks)
+    return LabelledFrames(frames.X[rows], frames.y[rows], frames.n_classes, levels, groups, segments)
+
+
+def _join_units(units: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Return `units`, joined where they share a code of `links`."""
+    return units if has_constant_labels(units, links) else merge_groups(units, links)
 
 
 def _select_speakers(dataset: SpeechDataset, is_dependent: bool) -> SpeechDataset:
@@ -209,11 +254,8 @@ def _select_speakers(dataset: SpeechDataset, is_dependent: bool) -> SpeechDatase
                 f"{frames.source}: there is a single speaker. Use evaluation: speaker-dependent."
             )
         return dataset
-    first_frames = dataset.segment_first_frames
-    pairs = np.unique([frames.subjects[first_frames], frames.y[first_frames]], axis=1)
-    names = [
-        name for name, count in zip(frames.subject_names, np.bincount(pairs[0]), strict=True) if count > 1
-    ]
+    class_counts = dataset.count_speaker_classes()
+    names = [name for name, count in zip(frames.subject_names, class_counts, strict=True) if count > 1]
     if not names:
         raise InputError(
             f"{frames.source}: every speaker has one class. Use evaluation: speaker-independent."
@@ -221,28 +263,41 @@ def _select_speakers(dataset: SpeechDataset, is_dependent: bool) -> SpeechDatase
     return dataset.select_speakers(names, "has one class")
 
 
-def _make_outer_splits(config: SpeechConfig, frames: LabelledFrames, name: str) -> list[Split]:
-    rows, speakers = np.arange(len(frames.y)), frames.levels[0]
-    seed = derive_seed(config.seed, name)
-    if config.evaluation == "speaker-dependent":
-        splits = make_frame_splits(rows, frames.y, frames.levels[1:], config.n_splits, seed)
-    else:
-        if "n_splits" in config.model_fields_set and config.n_splits > speakers.max() + 1:
-            raise InputError(
-                f"n_splits={config.n_splits} exceeds the number of speakers ({speakers.max() + 1}). Lower it."
-            )
-        has_one_label = has_constant_labels(frames.y, speakers)
-        splits = cross_folds(
-            rows, [assign_folds(speakers, config.n_splits, seed, frames.y if has_one_label else None)]
-        )
+def _split_speaker(frames: LabelledFrames, name: str, n_splits: int, seed: int) -> list[Split]:
+    """Return the speaker-dependent folds of the frames of speaker `name`."""
+    splits = replace(frames, levels=frames.levels[-2:]).make_splits(np.arange(len(frames.y)), n_splits, seed)
     if any(len(np.unique(frames.y[split.train_indices])) < 2 for split in splits):
-        if config.evaluation == "speaker-dependent":
-            raise InputError(
-                f"Speaker {name!r} has too few speech frames ({len(rows)}) to keep two classes in every "
-                "training fold. Add recordings, or leave the speaker out with audio.speakers."
-            )
         raise InputError(
-            "A training fold has one class, because every speaker of the other classes is in its test fold. "
-            "Give each class at least two speakers, or change n_splits."
+            f"Speaker {name!r} has too few speech frames ({len(frames.y)}) to keep two classes in every "
+            "training fold. Add recordings, or leave the speaker out with audio.speakers."
+        )
+    return splits
+
+
+def _split_speakers(dataset: SpeechDataset, frames: LabelledFrames, n_splits: int, seed: int) -> list[Split]:
+    """Return the speaker-independent folds of all frames."""
+    source, speaker_count = dataset.frames.source, len(dataset.frames.subject_names)
+    if n_splits > speaker_count and n_splits != SpeechConfig.model_fields["n_splits"].default:
+        raise InputError(f"n_splits={n_splits} exceeds the number of speakers ({speaker_count}). Lower it.")
+    splits = make_speaker_splits(frames.y, frames.levels[:2], n_splits, seed)
+    trained = [np.unique(frames.y[split.train_indices]) for split in splits]
+    testable = np.unique(
+        np.concatenate(
+            [
+                np.intersect1d(frames.y[split.test_indices], codes)
+                for split, codes in zip(splits, trained, strict=True)
+            ]
+        )
+    )
+    if len(testable) < 2 or min(map(len, trained)) < 2:
+        names = format_names(dataset.frames.class_names[code] for code in np.setdiff1d(frames.y, testable))
+        cause = (
+            f"the classes {names} have one speaker each, so no fold that tests them trains on them"
+            if names
+            else "a training fold has one class"
+        )
+        raise InputError(
+            f"{source}: evaluation: speaker-independent is refused: {cause}. Give each class at least two "
+            "speakers."
         )
     return splits

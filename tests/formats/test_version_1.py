@@ -46,6 +46,9 @@ def drop_inference(table):
 def assert_contains_run(tables, run_name):
     expected_tables = read_tables(FIXTURES / run_name)
     assert {"accuracy", "predictions"} <= expected_tables.keys() <= tables.keys()
+    if run_name == "speaker_independent_run":
+        # Format 1 wrote the means over speakers of these two; they are now pooled.
+        expected_tables["summary"] = expected_tables["summary"].drop(columns=["f1_macro", "aurc"])
     for name, expected in expected_tables.items():
         assert_contains_table(drop_inference(tables[name]), drop_inference(expected), name)
 

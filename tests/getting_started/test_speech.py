@@ -37,7 +37,7 @@ def test_one_label_per_speaker_is_evaluated_on_new_speakers(tmp_path):
     names = [f"{speaker}/{'ab'[speaker % 2]}/{take}.wav" for speaker in range(4) for take in range(2)]
     write_noise_files(tmp_path / "audio", names)
     invoke_cli("init", tmp_path / "audio", "-o", tmp_path / "speech.yaml")
-    assert "4 speaker-independent folds" in invoke_cli("validate", tmp_path / "speech.yaml")
+    assert "2 speaker-independent folds" in invoke_cli("validate", tmp_path / "speech.yaml")
 
 
 def test_feature_table_with_file_names_is_not_a_manifest():

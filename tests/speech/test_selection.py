@@ -15,7 +15,7 @@ def test_folds_keep_files_whole_and_train_on_every_class(seed, first_count, seco
     segments = np.repeat(np.arange(len(sizes)), sizes)
     files, rows = segments // 2, np.arange(len(segments))
     y = (files >= first_count).astype(np.int64)
-    splits = make_frame_splits(rows, y, [files, segments], n_splits, seed)
+    splits = make_frame_splits(rows, y, [files, segments], segments, n_splits, seed)
     assert sorted(np.concatenate([split.test_indices for split in splits])) == rows.tolist()
     for split in splits:
         assert not set(files[split.train_indices]) & set(files[split.test_indices])
@@ -25,7 +25,7 @@ def test_folds_keep_files_whole_and_train_on_every_class(seed, first_count, seco
 def test_the_seed_changes_the_folds():
     files = np.arange(200) // 10
     folds = [
-        make_frame_splits(np.arange(200), files % 2, [files], 5, seed)[0].test_indices.tolist()
+        make_frame_splits(np.arange(200), files % 2, [files], files, 5, seed)[0].test_indices.tolist()
         for seed in range(3)
     ]
     assert len(set(map(tuple, folds))) == 3
@@ -33,7 +33,7 @@ def test_the_seed_changes_the_folds():
 
 def test_a_single_segment_is_cut_into_blocks_with_a_gap():
     segments = np.repeat([0, 1], 1000)
-    splits = make_frame_splits(np.arange(2000), segments, [segments], 5, 0)
+    splits = make_frame_splits(np.arange(2000), segments, [segments], segments, 5, 0)
     assert len(splits) == 5
     for split, segment in zip(splits * 2, [0] * 5 + [1] * 5, strict=True):
         test, train = (rows[segments[rows] == segment] for rows in (split.test_indices, split.train_indices))

@@ -59,15 +59,6 @@ def test_the_report_states_when_no_difference_can_be_significant(tmp_path, speak
     assert ("no difference can be significant" in read_output(tmp_path, "report.html")) == has_note
 
 
-@pytest.mark.parametrize("scoring", ["balanced_accuracy", "accuracy"])
-def test_chance_with_one_label_per_speaker_is_the_share_of_the_largest_group(tmp_path, scoring):
-    manifest = pd.read_csv(write_corpus(tmp_path, 5, n_files=1, seconds=0.4), dtype=str)
-    manifest = manifest[(manifest["speaker"] < "03") == (manifest["label"] == "calm")]
-    tables = run_manifest(tmp_path, manifest, evaluation="speaker-independent", scoring=scoring)
-    assert tables["summary"]["chance_score"].to_numpy() == pytest.approx(3 / 5)
-    assert "A class is missing for 5 of 5 speakers" in read_output(tmp_path, "report.html")
-
-
 def test_chance_of_a_speaker_dependent_model_counts_the_classes_of_its_speaker(tmp_path, manifest):
     accuracy = run_manifest(tmp_path, manifest.iloc[:15])["accuracy"]
     assert accuracy.groupby("speaker")["chance_score"].mean().tolist() == pytest.approx([1 / 3, 1 / 2])

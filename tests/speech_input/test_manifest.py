@@ -176,7 +176,7 @@ def test_invalid_manifest_names_the_cause(directory, lines, message):
 
 def test_repeated_audio_is_used_once(directory):
     shutil.copy(directory / "a.wav", directory / "copy.wav")
-    rows = ["a.wav,1,x", "sub/../a.wav,1,x", "copy.wav,2,x", "b.wav,2,y"]
+    rows = ["a.wav,1,x", "sub/../a.wav,1,x", "copy.wav,1,x", "b.wav,2,y"]
     dataset = load_dataset(write_manifest(directory, "file,speaker,label", *rows))
     assert dataset.file_names == ("a.wav", "b.wav")
     assert "already part of" in get_reasons(dataset)["sub/../a.wav"]

@@ -43,7 +43,8 @@ def test_run_config_loads_the_table_with_only_its_features(
     features = compute_segment_features(config.audio)
     tables = build_tables(features)
     assert tables["exclusions.csv"]["name"].tolist() == ["silent.wav"]
-    assert list(tables["trials.csv"]) == ["subject", "stimulus_set", "emotion", *FUNCTIONAL_NAMES]
+    roles = ["subject", "stimulus_set", "emotion", *([] if has_stimuli else ["trial"])]
+    assert list(tables["trials.csv"]) == [*roles, *FUNCTIONAL_NAMES]
     with (tmp_path / "trials.csv").open("wb") as file:
         write_csv(file, tables["trials.csv"])
 
@@ -59,5 +60,5 @@ def test_mfcc_features_are_the_means_of_the_study_frames(tmp_path):
     features = compute_segment_features(build_config({"audio": {"path": path}}).audio)
     frames = load_dataset(path).frames
     expected = [frames.X[frames.trials == index].mean(axis=0) for index in range(12)]
-    np.testing.assert_allclose(features.trials.iloc[:, 3:], expected)
+    np.testing.assert_allclose(features.trials.iloc[:, -20:], expected)
     assert features.segments["file"].tolist() == [f"{index}.wav" for index in range(12)]

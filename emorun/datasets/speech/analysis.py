@@ -122,7 +122,19 @@ def _collect_segments(
             elif (
                 original := originals.setdefault(arrays[f"{key}.digest"].tobytes(), segment)
             ) is not segment:
-                reason_text = f"its audio is identical to {original.name} ({original.label})"
-                findings.exclusions.append(segment.make_exclusion(reason_text))
+                _report_copy(segment, original, findings)
             else:
                 yield AnalysedSegment(segment, arrays[f"{key}.features"], arrays[f"{key}.onsets"])
+
+
+def _report_copy(segment: Segment, original: Segment, findings: Findings) -> None:
+    """Exclude a copy. Under another speaker it is an error, since both ids may be one person."""
+    if segment.speaker == original.speaker:
+        reason = f"its audio is identical to {original.name} ({original.label})"
+        findings.exclusions.append(segment.make_exclusion(reason))
+        return
+    message = (
+        f"the audio of {segment.name} (speaker {segment.speaker}) is identical to {original.name} (speaker "
+        f"{original.speaker}). Give one person one speaker id, or remove the copy."
+    )
+    findings.errors.append(segment.format_error(message))

@@ -10,6 +10,7 @@ from emorun.config.audio import AudioSettings, EmbeddingSettings
 from emorun.dataset import Exclusion
 from emorun.datasets.speech.analysis import Extractor, TaskRunner, analyse_segments
 from emorun.datasets.speech.segments import Findings
+from emorun.datasets.speech.trials import build_roles
 from emorun.features import embeddings, functionals
 
 
@@ -17,8 +18,9 @@ from emorun.features import embeddings, functionals
 class SegmentFeatures:
     """Two tables with the same rows. Bookkeeping stays out of `trials`, where it could become a feature."""
 
-    trials: pd.DataFrame  # subject, stimulus_set, emotion, then the features
+    trials: pd.DataFrame  # subject, stimulus_set, emotion; trial and block where needed; then the features
     segments: pd.DataFrame
+    n_features: int
     has_stimuli: bool
     exclusions: tuple[Exclusion, ...]
     notes: tuple[str, ...]
@@ -30,11 +32,6 @@ def compute_segment_features(settings: AudioSettings, run_tasks: TaskRunner | No
     extractor, feature_names = _make_extractor(settings, findings)
     analysed = analyse_segments(settings, extractor, findings, run_tasks)
     segments = [item.segment for item in analysed]
-    # Takes of one sentence by one speaker in one emotion form a trial; without a sentence, each segment does.
-    roles = pd.DataFrame(
-        [(segment.speaker, segment.stimulus or segment.name, segment.label) for segment in segments],
-        columns=["subject", "stimulus_set", "emotion"],
-    )
     features = pd.DataFrame(np.array([item.features for item in analysed]), columns=feature_names)
     locations = pd.DataFrame(
         {
@@ -47,8 +44,9 @@ def compute_segment_features(settings: AudioSettings, run_tasks: TaskRunner | No
         }
     )
     return SegmentFeatures(
-        trials=roles.join(features),
+        trials=build_roles(segments).join(features),
         segments=locations,
+        n_features=len(feature_names),
         has_stimuli=all(segment.stimulus for segment in segments),
         exclusions=tuple(findings.exclusions),
         notes=tuple(findings.notes),

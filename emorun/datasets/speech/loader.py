@@ -9,9 +9,10 @@ import numpy as np
 from emorun import limits
 from emorun.config.audio import AudioSettings
 from emorun.config.base import SYNTHETIC_PATH
-from emorun.dataset import Dataset, Exclusion, encode_values
-from emorun.datasets.speech.analysis import Extractor, TaskRunner, analyse_segments
+from emorun.dataset import Dataset, Exclusion, combine_codes, encode_values
+from emorun.datasets.speech.analysis import AnalysedSegment, Extractor, TaskRunner, analyse_segments
 from emorun.datasets.speech.segments import Findings, Segment
+from emorun.datasets.speech.trials import find_blocks
 from emorun.errors import suggest_name
 from emorun.features.mfcc import FRAME_SECONDS, HOP_SECONDS, MFCC_NAMES, compute_speech_mfccs, detect_speech
 from emorun.readers.audio import SAMPLING_RATE, read_audio
@@ -32,7 +33,7 @@ _FRAME_EXTRACTOR = Extractor(compute_speech_mfccs, relative_cost=5e-4)
 class SpeechDataset:
     """Speech frames and the labelled segments that hold them. No two segments share audio."""
 
-    frames: Dataset  # by segment and time; subjects are speakers, and trials are segment indices
+    frames: Dataset  # by block and time; subjects are speakers, and trials are segment indices
     frame_onsets: np.ndarray  # s from the start of the file
     segment_files: np.ndarray  # index into file_names
     segment_onsets: np.ndarray  # s
@@ -44,6 +45,28 @@ class SpeechDataset:
     def segment_first_frames(self) -> np.ndarray:
         """The row of each segment's first frame, which also gives its speaker and label."""
         return np.searchsorted(self.frames.trials, np.arange(len(self.segment_files)))
+
+    @property
+    def frame_files(self) -> np.ndarray:
+        """The index into file_names of each frame."""
+        return self.segment_files[self.frames.trials]
+
+    def list_divided_speakers(self, split_indices: np.ndarray, is_dependent: bool) -> list[str]:
+        """Return the speakers with a recording on which one model is both trained and tested.
+
+        `split_indices` gives the split that tests each frame. With `is_dependent`, each speaker has a model.
+        """
+        speakers, files = self.frames.subjects, self.frame_files
+        recordings = combine_codes(speakers, files) if is_dependent else files
+        is_divided = _find_divided(recordings, split_indices) | _find_divided(
+            self.frames.blocks, split_indices
+        )
+        return [self.frames.subject_names[code] for code in np.unique(speakers[is_divided])]
+
+    def count_speaker_classes(self) -> np.ndarray:
+        """Return the number of classes of each speaker."""
+        frames, first_frames = self.frames, self.segment_first_frames
+        return np.bincount(np.unique([frames.subjects[first_frames], frames.y[first_frames]], axis=1)[0])
 
     def select_speakers(self, names: Collection[str], reason: str | None = None) -> "SpeechDataset":
         """Return the dataset of the speakers `names`. With a `reason`, the others are listed as excluded.
@@ -101,7 +124,7 @@ def load_speech_frames(path: Path) -> SpeechFrames:
 def load_speech_dataset(settings: AudioSettings, run_tasks: TaskRunner | None = None) -> SpeechDataset:
     """Read the recordings that `settings` describes, through `run_tasks` (`Engine.run_tasks`) if given."""
     findings = Findings()
-    analysed = analyse_segments(settings, _FRAME_EXTRACTOR, findings, run_tasks)
+    analysed, blocks = _sort_by_block(analyse_segments(settings, _FRAME_EXTRACTOR, findings, run_tasks))
     segments = [item.segment for item in analysed]
     trials = np.repeat(np.arange(len(segments)), [len(item.frame_onsets) for item in analysed])
     labels, class_names = _encode_texts(segment.label for segment in segments)
@@ -126,6 +149,7 @@ def load_speech_dataset(settings: AudioSettings, run_tasks: TaskRunner | None = 
         is_synthetic=settings.path == SYNTHETIC_PATH,
         exclusions=tuple(findings.exclusions),
         notes=tuple(findings.notes),
+        trial_blocks=blocks[trials],
     )
     return SpeechDataset(
         frames=frames,
@@ -136,6 +160,22 @@ def load_speech_dataset(settings: AudioSettings, run_tasks: TaskRunner | None = 
         segment_true_labels=_encode_true_labels(segments, class_names),
         file_names=file_names,
     )
+
+
+def _find_divided(units: np.ndarray, split_indices: np.ndarray) -> np.ndarray:
+    """Return whether several splits test the unit of each frame."""
+    any_splits = np.empty(units.max() + 1, np.int64)
+    any_splits[units] = split_indices
+    return np.isin(units, units[any_splits[units] != split_indices])
+
+
+def _sort_by_block(analysed: list[AnalysedSegment]) -> tuple[list[AnalysedSegment], np.ndarray]:
+    """Return the segments with those of each block together and in order of time, and their blocks."""
+    segments = [item.segment for item in analysed]
+    blocks = find_blocks(segments)
+    files = _encode_texts(segment.file_name for segment in segments)[0]
+    order = np.lexsort((np.array([segment.start for segment in segments]), files, blocks))
+    return [analysed[index] for index in order], blocks[order]
 
 
 def _encode_texts(texts: Iterable[str]) -> tuple[np.ndarray, tuple[str, ...]]:

@@ -25,8 +25,8 @@ def read_manifest(
         table.require_column(column, remedy)
     _check_time_columns(table)
     file_names = table.get_text("file")
-    speakers, labels, true_labels, stimuli = (
-        _get_names(table, column) for column in ("speaker", "label", "true_label", "stimulus")
+    speakers, labels, true_labels, stimuli, trials = (
+        _get_names(table, column) for column in ("speaker", "label", "true_label", "stimulus", "trial")
     )
     onsets, durations = (_get_seconds(table, column) for column in ("onset", "duration"))
 
@@ -39,6 +39,7 @@ def read_manifest(
             labels[index],
             true_labels[index],
             stimuli[index],
+            trials[index],
             start=start,
             end=math.inf if math.isnan(duration) else round(start + duration, 9),
             is_whole_file=start == 0 and math.isnan(duration),

@@ -50,9 +50,10 @@ def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recordi
             continue
         bounded = [_unify_spelling(item, spellings) for item in bound_segments(labelled, duration, findings)]
         if bounded:
-            recordings.append(
-                Recording(partial(read_audio, path), duration, remove_overlaps(bounded, findings), path)
-            )
+            # `a.wav` and `./a.wav` are one recording.
+            name = bounded[0].file_name
+            kept = tuple(replace(item, file_name=name) for item in remove_overlaps(bounded, findings))
+            recordings.append(Recording(partial(read_audio, path), duration, kept, path))
     findings.raise_errors()
     return recordings
 

@@ -24,6 +24,7 @@ class Segment:
     label: str
     true_label: str = ""
     stimulus: str = ""
+    trial: str = ""  # segments of a speaker and stimulus that share it are never separated
     start: float = 0.0  # s
     end: float = math.inf  # the end of the file, until its duration is known
     is_whole_file: bool = True

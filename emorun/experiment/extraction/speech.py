@@ -39,8 +39,11 @@ def build_tables(features: SegmentFeatures) -> dict[str, pd.DataFrame]:
 
 def build_run_config(features: SegmentFeatures, config: SpeechConfig) -> dict[str, Any]:
     """Return the settings of a logistic regression under the schemes that the design supports."""
+    data = {"path": _FILE_NAMES[0]}
+    if "trial" in features.trials:
+        data["trial_column"] = "trial"
     return {
-        "data": {"path": _FILE_NAMES[0]},
+        "data": data,
         "preprocessing": {"standardization": "none"},
         "models": ["logistic"],
         "cv": list_supported_schemes(features.trials, features.has_stimuli),
@@ -51,7 +54,7 @@ def build_run_config(features: SegmentFeatures, config: SpeechConfig) -> dict[st
 def _extract_features(config: SpeechConfig, engine: Engine) -> Extraction:
     features = compute_segment_features(config.audio, engine.run_tasks)
     summary = [
-        f"Extracted {features.trials.shape[1] - 3:,} features for {len(features.trials):,} segments.",
+        f"Extracted {features.n_features:,} features for {len(features.trials):,} segments.",
         *features.notes,
         *(f"Excluded {item.name}: {item.reason}" for item in features.exclusions),
     ]

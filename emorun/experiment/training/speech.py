@@ -15,7 +15,7 @@ from emorun.experiment.speech import (
     prepare_speech_experiment,
     select_labelled_frames,
 )
-from emorun.frame_splits import find_divided_units, make_frame_splits
+from emorun.frame_splits import find_divided_units
 from emorun.models.svm import compile_svm
 from emorun.output.metadata import get_versions
 from emorun.output.model_arrays import export_classifier
@@ -31,7 +31,7 @@ from emorun.tasks import Task
 def build_speech_model(config: SpeechConfig, engine: Engine) -> TrainedModel:
     """Evaluate with nested tuning, tune on all frames, and fit all frames."""
     experiment, frames = _pool_speakers(prepare_speech_experiment(config, engine))
-    for line in (*experiment.describe_design(), *experiment.notes):
+    for line in (*experiment.describe_design(), *experiment.fold_notes):
         engine.progress.show_message(line)
     compile_svm(engine.progress.show_message)
     rows, splits = np.arange(len(frames.y)), [split for _, _, split in experiment.splits]
@@ -78,11 +78,11 @@ def _pool_speakers(experiment: SpeechExperiment) -> tuple[SpeechExperiment, Labe
     description = f"{dataset.frames.source}: the number of speech frames"
     limits.check_limit(len(rows), limits.MAX_MODEL_FRAMES, description, "Use fewer recordings.")
     frames = select_labelled_frames(dataset, rows)
-    splits, notes = [split for _, _, split in experiment.splits], experiment.notes
+    splits, notes = [split for _, _, split in experiment.splits], experiment.fold_notes
     if config.evaluation == "speaker-dependent" and speaker_count > 1:
-        frames = replace(frames, levels=frames.levels[1:])
-        splits = make_frame_splits(rows, frames.y, frames.levels, config.n_splits, derive_seed(config.seed))
-        shares_files = len(find_divided_units(splits, frames.levels[0]))
+        frames = replace(frames, levels=frames.levels[-2:])
+        splits = frames.make_splits(rows, config.n_splits, derive_seed(config.seed))
+        shares_files = len(find_divided_units(splits, dataset.frame_files))
         scope = "other parts of the same recordings" if shares_files else "their new recordings"
         notes = (
             f"One model serves all {speaker_count} speakers, and its score holds only for {scope}. For "
@@ -94,7 +94,7 @@ def _pool_speakers(experiment: SpeechExperiment) -> tuple[SpeechExperiment, Labe
         config=config.model_copy(update={"write_selected_frames": False}),
         candidates=[item for item in experiment.candidates if item.instance_selection in methods],
         splits=[(rows, frames, split) for split in splits],
-        notes=notes,
+        fold_notes=notes,
     )
     return pooled, frames
 
@@ -107,9 +107,7 @@ def _tune_candidates(
         return [0] * len(training_rows)
     config, all_rows = experiment.config, training_rows[-1]
     inner_splits: list[list[Split]] = [
-        make_frame_splits(
-            rows, frames.y, frames.levels, config.n_inner_splits, derive_seed(config.seed, rows)
-        )
+        frames.make_splits(rows, config.n_inner_splits, derive_seed(config.seed, rows))
         for rows in training_rows
     ]
     entries = [(all_rows, frames, split) for splits in inner_splits for split in splits]

@@ -18,21 +18,26 @@ _COLUMNS = [
 ]
 
 
-def build_comparisons(accuracy: pd.DataFrame, scoring: str) -> pd.DataFrame:
-    """Compare the score and the AURC, also against true labels. Holm's family is a level and a metric."""
-    has_true_labels = accuracy["true_label_accuracy"].notna().any()
-    metrics = [scoring, "aurc", *(["true_label_accuracy", "true_label_aurc"] if has_true_labels else [])]
-    scores = accuracy[metrics].to_numpy()
-    by_key = accuracy.groupby(list(SPEECH_KEY_COLUMNS), sort=False).indices
+def build_comparisons(speakers: pd.DataFrame, scoring: str) -> pd.DataFrame:
+    """Compare the score and the AURC, also against true labels. Holm's family is a level and a metric.
+
+    `speakers` has a row for each speaker and key. A column `<metric>_weight` weights the mean difference.
+    """
+    names = (scoring, "aurc", "true_label_accuracy", "true_label_aurc")
+    metrics = [name for name in names if name in speakers and speakers[name].notna().any()]
+    scores = speakers[metrics].to_numpy()
+    weights = speakers.reindex(columns=[f"{name}_weight" for name in metrics], fill_value=1).to_numpy()
+    by_key = speakers.groupby(list(SPEECH_KEY_COLUMNS), sort=False).indices
     rows = []
-    for method, rate, level in accuracy[list(SPEECH_KEY_COLUMNS)].drop_duplicates().itertuples(index=False):
+    for method, rate, level in speakers[list(SPEECH_KEY_COLUMNS)].drop_duplicates().itertuples(index=False):
         for control in CONTROLS if method not in CONTROLS else ():
             control_rows = by_key[control, rate if control == "random" else 0.0, level]
             # Rounding gives equal fractions equal floats, which the test must see as ties.
             differences = (scores[by_key[method, rate, level]] - scores[control_rows]).round(12)
-            for metric, values in zip(metrics, differences.T, strict=True):
+            for metric, values, weight in zip(metrics, differences.T, weights[control_rows].T, strict=True):
                 better_count = np.count_nonzero(values < 0 if metric.endswith("aurc") else values > 0)
-                statistics = (values.mean(), better_count, len(values), compute_wilcoxon_p_value(values))
+                mean = np.average(values, weights=weight)
+                statistics = (mean, better_count, len(values), compute_wilcoxon_p_value(values))
                 rows.append((method, rate, level, control, metric, *statistics))
     table = pd.DataFrame(rows, columns=_COLUMNS)
     adjusted = np.zeros(len(table))

@@ -31,6 +31,7 @@ _UNREDUCED = SpeechCandidate("none", 0.0)
 _UNREDUCED_STYLE: Style = {"color": BLACK, "linewidth": 1.6}
 _N_CONFIDENCE_BINS = 10
 _MAX_MARKERS = 20
+_POOLED = "pooled over speakers"
 _MIN_COVERAGE_PERCENT = 1
 
 
@@ -44,26 +45,26 @@ def draw_figures(results: SpeechResults, tables: Tables) -> dict[str, Figure]:
         if item.key["level"] == "frame"
     }
     figures = [
-        _draw_thresholds(tables, "accuracy", "accuracy", 2, notes),
-        _draw_thresholds(tables, "f1_macro", "F1", 3, notes),
-        _draw_risks(tables, notes, has_true_labels=False),
+        _draw_thresholds(results, tables, "accuracy", "accuracy", 2, notes),
+        _draw_thresholds(results, tables, "f1_macro", "F1", 3, notes),
+        _draw_risks(results, tables, notes, has_true_labels=False),
         _draw_confidence(predictions, results.dataset.frames.n_classes, notes),
         _draw_training_sizes(tables, notes),
         draw_timeline(results, predictions, notes),
     ]
     if results.dataset.segment_true_labels is not None:
-        figures.append(_draw_risks(tables, notes, has_true_labels=True))
+        figures.append(_draw_risks(results, tables, notes, has_true_labels=True))
     return {figure.name: figure for figure in figures}
 
 
 def _draw_thresholds(
-    tables: Tables, column: str, name: str, paper_figure: int, notes: Sequence[str]
+    results: SpeechResults, tables: Tables, column: str, name: str, paper_figure: int, notes: Sequence[str]
 ) -> Figure:
-    table = select_rows(tables["risk_coverage"], level="frame")
-    coverages = _average_speakers(table, "threshold", "coverage")
+    table = select_rows(tables["risk_coverage_summary"], level="frame")
+    coverages = _list_curves(table, "threshold", "coverage")
     curves = {
         candidate: (x, np.where(coverages[candidate][1] >= _MIN_COVERAGE_PERCENT, y, np.nan))
-        for candidate, (x, y) in _average_speakers(table, "threshold", column).items()
+        for candidate, (x, y) in _list_curves(table, "threshold", column).items()
     }
     # The curves are constant up to the highest threshold that rejects nothing.
     min_coverages = table.groupby("threshold")["coverage"].min()
@@ -71,24 +72,28 @@ def _draw_thresholds(
     curves = {candidate: (x[x >= start], y[x >= start]) for candidate, (x, y) in curves.items()}
     x_axis = make_numeric_axis("Confidence threshold", [start, 1], 5, upper_bound=1)
     chart, omission = _draw_curves(curves, x_axis, name[0].upper() + name[1:], notes)
+    aggregate = _POOLED if results.is_pooled else "the mean over the speakers that have accepted frames"
     caption = (
         f"The {name} of the accepted frames against the rejection threshold, as in Figure {paper_figure} of "
-        "Meudt and Schwenker (2012): the mean over the speakers that have accepted frames. A curve ends "
+        f"Meudt and Schwenker (2012): {aggregate}. A curve ends "
         f"where it accepts under {_MIN_COVERAGE_PERCENT}% of frames. At one threshold the models "
         f"accept different shares, so compare them by coverage.{omission}"
     )
     return chart.render(f"{name.lower()}_by_threshold", caption)
 
 
-def _draw_risks(tables: Tables, notes: Sequence[str], *, has_true_labels: bool) -> Figure:
+def _draw_risks(
+    results: SpeechResults, tables: Tables, notes: Sequence[str], *, has_true_labels: bool
+) -> Figure:
     column = "true_label_accuracy" if has_true_labels else "accuracy"
-    accuracies = _average_speakers(tables["equal_coverage"], "coverage", column)
+    accuracies = _list_curves(tables["equal_coverage_summary"], "coverage", column)
     curves = {candidate: (100 * x, 100 - y) for candidate, (x, y) in accuracies.items()}
     title = "Risk on true labels" if has_true_labels else "Risk"
     chart, omission = _draw_curves(curves, make_percent_axis("Coverage", [0, 100], 4), title, notes)
+    aggregate = _POOLED if results.is_pooled else "the mean over speakers"
     caption = (
         f"Risk, the error rate against the {'true' if has_true_labels else 'given'} labels, among the most "
-        f"confident share of frames: the mean over speakers. Lower is better.{omission}"
+        f"confident share of frames: {aggregate}. Lower is better.{omission}"
     )
     return chart.render("risk_coverage_true_labels" if has_true_labels else "risk_coverage", caption)
 
@@ -125,17 +130,16 @@ def _draw_training_sizes(tables: Tables, notes: Sequence[str]) -> Figure:
     y = np.arange(len(table))
     for column, style in styles.items():
         plot_segments(chart.panels[0], 0, y, table[column], y, style)
-    caption = "Size of the training set, and the support vectors among it: means over folds and speakers."
+    caption = "Size of the training set, and the support vectors among it: means over folds."
     return chart.render("training_size", caption)
 
 
-def _average_speakers(table: pd.DataFrame, x_column: str, y_column: str) -> Curves:
-    """Return each candidate's mean of `y_column`, in per cent, at each value of `x_column`."""
-    keys = ["instance_selection", "reduction_rate"]
-    means = select_rows(table, level="frame").groupby([*keys, x_column], sort=False)[y_column].mean()
+def _list_curves(table: pd.DataFrame, x_column: str, y_column: str) -> Curves:
+    """Return each candidate's `y_column`, in per cent, at each value of `x_column`."""
+    groups = select_rows(table, level="frame").groupby(["instance_selection", "reduction_rate"], sort=False)
     return {
-        SpeechCandidate(*key): (values.index.get_level_values(x_column).to_numpy(), 100 * values.to_numpy())
-        for key, values in means.groupby(keys, sort=False)
+        SpeechCandidate(*key): (rows[x_column].to_numpy(), 100 * rows[y_column].to_numpy())
+        for key, rows in groups
     }
 
 

@@ -118,11 +118,16 @@ def _describe_statistics(results: SpeechResults, tables: Tables) -> list[str]:
     config, dataset = results.config, results.dataset
     has_speakers = len(dataset.frames.subject_names) > 1
     bounds = dict.fromkeys(f"{bound(config.thresholds):g}" for bound in (min, max))
+    if results.is_pooled:
+        aggregate = ", computed from the pooled predictions of all speakers"
+        if config.scoring == "balanced_accuracy":
+            aggregate = f" (the unweighted average recall){aggregate}"
+    else:
+        aggregate = ", computed for each speaker and averaged" if has_speakers else ""
     sentences = [
         f"Frames were scored singly, and pooled over {WINDOW_SECONDS:g} s windows and over segments by "
         "their mean log-probability.",
-        f"The primary score was {config.scoring.replace('_', ' ')}"
-        f"{', computed for each speaker and averaged' * has_speakers}; F1 was macro-averaged.",
+        f"The primary score was {config.scoring.replace('_', ' ')}{aggregate}; F1 was macro-averaged.",
         "Confidence was the largest class probability, and predictions below a threshold "
         f"({' to '.join(bounds)}) were rejected.",
         "The trade-off between error rate and coverage was summarised by the area under the risk-coverage "
@@ -134,8 +139,8 @@ def _describe_statistics(results: SpeechResults, tables: Tables) -> list[str]:
         )
     if has_speakers:
         sentences.append(
-            "The 95% confidence interval used the corrected resampled t-test, with speakers as the units "
-            "(Nadeau & Bengio, 2003)."
+            "The 95% confidence interval was a score interval whose effective sample size followed from the "
+            "variance between speakers, corrected for overlapping training sets (Nadeau & Bengio, 2003)."
         )
     if has_speakers and len(tables["comparisons"]):
         sentences.append(

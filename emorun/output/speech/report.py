@@ -15,6 +15,7 @@ from emorun.output.report_blocks import (
     make_table,
     select_rows,
 )
+from emorun.output.speech.caveats import describe_known_speakers
 from emorun.output.speech.figures import draw_figures
 from emorun.output.speech.methods import build_methods, format_folds, format_frames, format_sample
 from emorun.output.speech.score_tables import list_score_tables
@@ -27,9 +28,6 @@ from emorun.output.speech.summary import (
 from emorun.output.writer import Tables
 from emorun.speech_results import SpeechResults
 
-_SPEAKER_DEPENDENT_CAVEAT = (
-    "Each model was trained and tested on one speaker, so the scores do not hold for new speakers."
-)
 _CHOICE_CAVEAT = (
     "Every reduction rate and threshold is shown as tested. The best of them is optimistic, since picking it "
     "is a choice on the test frames."
@@ -83,7 +81,7 @@ def _build_design(results: SpeechResults) -> list[Block]:
 def _list_assumptions(results: SpeechResults) -> list[str]:
     return [
         *[SYNTHETIC_NOTICE] * results.dataset.frames.is_synthetic,
-        *[_SPEAKER_DEPENDENT_CAVEAT] * (results.config.evaluation == "speaker-dependent"),
+        *describe_known_speakers(results.config),
         *list_caveats(results),
         _CHOICE_CAVEAT,
     ]

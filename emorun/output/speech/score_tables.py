@@ -53,18 +53,20 @@ def _build_score_table(results: SpeechResults, tables: Tables) -> TextTable:
         "window",
         "segment",
     ]
-    caption = f"Accuracy (%), mean over {speaker_count} speakers" if has_std else "Accuracy (%)"
-    return TextTable(caption, header, rows, "frames, SVs: training frames and support vectors of a fold.")
+    aggregate = "pooled" if results.is_pooled else "mean"
+    caption = f"Accuracy (%), {aggregate} over {speaker_count} speakers" if has_std else "Accuracy (%)"
+    footnote = "frames, SVs: training frames and support vectors of a fold."
+    if results.is_pooled:
+        footnote += "\nbalanced: the unweighted average recall (UAR). SD: between speakers."
+    return TextTable(caption, header, rows, footnote)
 
 
 def _build_coverage_table(results: SpeechResults, tables: Tables) -> TextTable:
     """Compare at equal coverage, beside the highest threshold, at which coverage differs."""
     threshold = max(results.config.thresholds)
-    keys = ["instance_selection", "reduction_rate"]
-    by_coverage = (
-        select_rows(tables["equal_coverage"], level="frame").groupby([*keys, "coverage"])["accuracy"].mean()
-    )
-    rejected = _average_threshold(tables, threshold)
+    curves = select_rows(tables["equal_coverage_summary"], level="frame")
+    by_coverage = curves.set_index(["instance_selection", "reduction_rate", "coverage"])["accuracy"]
+    rejected = _select_threshold(tables, threshold)
     rows = []
     for row in select_rows(tables["summary"], level="frame").itertuples():
         key = (row.instance_selection, row.reduction_rate)
@@ -87,14 +89,14 @@ def _build_coverage_table(results: SpeechResults, tables: Tables) -> TextTable:
         f"at {threshold:g}: frames of at least that confidence, and their share of frames and of time."
     )
     coverages = select_rows(tables["risk_coverage"], level="frame", threshold=threshold)["coverage"]
-    if (coverages == 0).any():
+    if not results.is_pooled and (coverages == 0).any():
         footnote += "\nThat accuracy omits speakers without such frames; the shares count them as 0."
     return TextTable("Frame accuracy (%) with rejection", header, rows, footnote)
 
 
-def _average_threshold(tables: Tables, threshold: float) -> pd.DataFrame:
-    rows = select_rows(tables["risk_coverage"], level="frame", threshold=threshold)
-    return rows.groupby(["instance_selection", "reduction_rate"]).mean(numeric_only=True)
+def _select_threshold(tables: Tables, threshold: float) -> pd.DataFrame:
+    rows = select_rows(tables["risk_coverage_summary"], level="frame", threshold=threshold)
+    return rows.drop(columns="level").set_index(["instance_selection", "reduction_rate"])
 
 
 def _build_comparison_table(results: SpeechResults, tables: Tables) -> TextTable:
@@ -137,7 +139,7 @@ def _build_published_table(results: SpeechResults, tables: Tables) -> TextTable:
             "confidence" if published.reduction_rate else "none", published.reduction_rate
         )
         own = (
-            _average_threshold(tables, published.threshold).reindex([tuple(vars(candidate).values())]).iloc[0]
+            _select_threshold(tables, published.threshold).reindex([tuple(vars(candidate).values())]).iloc[0]
         )
         has_missing |= pd.isna(own["accuracy"])
         names = ("accuracy", "f1_macro", "coverage")

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from emorun.dataset import Exclusion
 from emorun.output.document import Block, Heading, Paragraph, format_percent
 from emorun.output.report_blocks import format_count, join_words, select_rows
+from emorun.output.speech.caveats import describe_missing_classes, describe_test_power
 from emorun.output.speech.score_tables import list_score_tables
 from emorun.output.writer import Tables
 from emorun.speech_results import SpeechResults
-from emorun.statistics.significance import ALPHA, UnitScores
-from emorun.statistics.uncertainty import combine_factors, count_independent_units
+from emorun.statistics.significance import ALPHA
 
 SYNTHETIC_NOTICE = (
     "These are synthetic voices: the figures show the method, and say nothing about real speech."
 )
+_SCORE_NAMES = {"accuracy": "an accuracy", "balanced_accuracy": "a balanced accuracy"}
 _CONTROL_NAMES = {"none": "the unreduced model", "random": "the random control"}
 # A smaller gain is printed as 0.0 points.
 _MIN_GAIN = 0.0005
@@ -33,13 +33,7 @@ def list_caveats(results: SpeechResults) -> list[str]:
     frames, caveats = results.dataset.frames, []
     if frames.exclusions:
         caveats.append(f"Left out: {format_exclusion_counts(frames.exclusions)}; see exclusions.csv.")
-    class_counts = np.bincount(np.unique(frames.subjects * frames.n_classes + frames.y) // frames.n_classes)
-    if count := np.count_nonzero(class_counts < len(np.unique(frames.y))):
-        caveats.append(
-            f"A class is missing for {count} of {len(class_counts)} speakers. Balanced accuracy and F1 are "
-            "computed within each speaker, so they weight the classes unequally; per_class.csv pools them."
-        )
-    return [*caveats, *results.notes]
+    return [*caveats, *describe_missing_classes(results.config, results.dataset), *results.notes]
 
 
 def format_exclusion_counts(exclusions: Sequence[Exclusion]) -> str:
@@ -55,16 +49,27 @@ def format_finding(results: SpeechResults, tables: Tables) -> str:
         select_rows(tables["summary"], instance_selection="none", level=level).iloc[0]
         for level in ("frame", "segment")
     )
-    speakers = select_rows(tables["accuracy"], instance_selection="none", level="frame")
-    chance = speakers["chance_score"].mean()
-    scores = UnitScores(speakers[scoring].to_numpy(), np.ones(len(speakers)))
-    lower, upper = combine_factors([scores], count_independent_units(frames)).compute_interval()
+    lower, upper = frame["ci_lower"], frame["ci_upper"]
     interval = f"95% CI {format_percent(lower)} to {format_percent(upper)}%; " if lower <= upper else ""
-    scope = "new speakers" if results.config.evaluation == "speaker-independent" else "known speakers"
+    scope = "new speakers" if results.is_pooled else "known speakers"
     return (
-        f"{'On synthetic voices, for' if frames.is_synthetic else 'For'} {scope}, the unreduced SVM has a "
-        f"{scoring.replace('_', ' ')} of {format_percent(frame[scoring])}% by frame ({interval}chance "
-        f"{format_percent(chance)}%) and {format_percent(segment[scoring])}% by segment."
+        f"{'On synthetic voices, for' if frames.is_synthetic else 'For'} {scope}, the unreduced SVM has "
+        f"{_SCORE_NAMES[scoring]} of {format_percent(frame[scoring])}% by frame ({interval}chance "
+        f"{format_percent(frame['chance_score'])}%) and {format_percent(segment[scoring])}% by segment"
+        f"{_format_recording_scope(results)}."
+    )
+
+
+def _format_recording_scope(results: SpeechResults) -> str:
+    """Return the clause that limits the finding if a model was trained and tested on one recording."""
+    speaker_count = len(results.dataset.frames.subject_names)
+    count = len(results.dataset.list_divided_speakers(results.split_indices, not results.is_pooled))
+    if not count:
+        return ""
+    speakers = f"for {count} of {speaker_count} speakers " if count < speaker_count else ""
+    return (
+        f"; {speakers}a single recording was cut into training and test parts, so the figure holds within "
+        "that recording only"
     )
 
 
@@ -86,21 +91,7 @@ def list_verdicts(results: SpeechResults, tables: Tables) -> list[str]:
                     for control, name in _CONTROL_NAMES.items()
                 ]
                 sentences.append(f"{opening}, {method} selection {', and '.join(outcomes)}.")
-    return [*sentences, *_describe_test_power(comparisons, results.config.scoring)]
-
-
-def _describe_test_power(comparisons: pd.DataFrame, scoring: str) -> list[str]:
-    """Return a sentence if no outcome could be significant: Wilcoxon's p is at least 2 / 2 ** speakers."""
-    family = select_rows(comparisons, metric=scoring)
-    if family.empty:
-        return []
-    speaker_count, required_count = family["n_speakers"].iloc[0], int(np.log2(2 * len(family) / ALPHA)) + 1
-    if speaker_count >= required_count:
-        return []
-    return [
-        f"With {format_count(speaker_count, 'speaker')} no difference can be significant: Wilcoxon's test "
-        f"needs at least {required_count} for {len(family)} comparisons."
-    ]
+    return [*sentences, *describe_test_power(results.dataset, results.candidates)]
 
 
 def _format_outcome(rows: pd.DataFrame, control_name: str) -> str:

@@ -9,17 +9,23 @@ import pandas as pd
 
 from emorun.features.mfcc import HOP_SECONDS
 from emorun.output.speech.comparisons import build_comparisons
+from emorun.output.speech.pooling import compute_contributions, estimate_pooled_interval
 from emorun.output.speech.scores import LevelPredictions, iterate_predictions
 from emorun.output.writer import Tables
+from emorun.scoring import compute_chance_score
 from emorun.speech_results import SPEECH_KEY_COLUMNS, SelectedFrames, SpeechResults
 from emorun.statistics import metrics
 from emorun.statistics.rejection import compute_risks, compute_timeline_confidence, count_accepted
+from emorun.statistics.significance import UnitScores
+from emorun.statistics.uncertainty import combine_factors, count_independent_units
 
 TABLE_NAMES = (
     "accuracy",
     "summary",
     "risk_coverage",
+    "risk_coverage_summary",
     "equal_coverage",
+    "equal_coverage_summary",
     "comparisons",
     "per_class",
     "confusion_matrix",
@@ -28,34 +34,46 @@ TABLE_NAMES = (
     "selected_frames",
 )
 COVERAGES = np.arange(1, 11) / 10
+# The table that summarises each table of speakers.
+_SUMMARY_NAMES = {
+    "accuracy": "summary",
+    "equal_coverage": "equal_coverage_summary",
+    "risk_coverage": "risk_coverage_summary",
+}
 
 Columns = dict[str, Any]  # arrays of one length, or scalars
 
 
 def build_tables(results: SpeechResults) -> Tables:
     parts: dict[str, list[Columns]] = defaultdict(list)
-    frames = results.dataset.frames
+    frames, is_pooled = results.dataset.frames, results.is_pooled
     speaker_splits = np.unique(frames.subjects * len(results.folds) + results.split_indices)
     splits_by_speaker = _split_by_speaker(*np.divmod(speaker_splits, len(results.folds)))
     for predictions in iterate_predictions(results):
-        unit_rows = _split_by_speaker(predictions.speakers, np.arange(len(predictions.speakers)))
+        all_rows = np.arange(len(predictions.speakers))
+        unit_rows = _split_by_speaker(predictions.speakers, all_rows)
         timelines = _compute_timelines(results, predictions)
-        chance_scores = _compute_chance_scores(results, predictions)
-        for speaker, rows, splits, timeline, chance_score in zip(
-            frames.subject_names, unit_rows, splits_by_speaker, timelines, chance_scores, strict=True
+        for speaker, rows, splits, timeline in zip(
+            frames.subject_names, unit_rows, splits_by_speaker, timelines, strict=True
         ):
-            ids = {"speaker": speaker, **predictions.key}
-            scores, by_coverage = _score_speaker(results, predictions, rows, splits)
-            parts["accuracy"].append(ids | scores | {"chance_score": chance_score, "n_test": len(rows)})
-            parts["equal_coverage"].append(ids | by_coverage)
-            parts["risk_coverage"].append(ids | _score_thresholds(results, predictions, rows, timeline))
+            for name, columns in _score_units(results, predictions, rows, splits, timeline).items():
+                parts[name].append({"speaker": speaker, **predictions.key, **columns})
+        if is_pooled:
+            all_splits, timeline = np.arange(len(results.folds)), np.concatenate(timelines)
+            for name, columns in _score_units(results, predictions, all_rows, all_splits, timeline).items():
+                parts[_SUMMARY_NAMES[name]].append(predictions.key | columns)
+            parts["summary"][-1] |= estimate_pooled_interval(results, predictions)
+            parts["contributions"].append(predictions.key | compute_contributions(results, predictions))
         for name, columns in _describe_classes(results, predictions).items():
             parts[name].append(predictions.key | columns)
         if predictions.key["level"] == "segment":
             parts["predictions"].append(predictions.key | _describe_segments(results, predictions))
     tables = {name: _stack_columns(columns) for name, columns in parts.items()}
-    tables["summary"] = _summarize_speakers(tables["accuracy"])
-    tables["comparisons"] = build_comparisons(tables["accuracy"], results.config.scoring)
+    if not is_pooled:
+        tables |= _average_speakers(results, tables)
+    tables["summary"] = _add_spread(tables["summary"], tables["accuracy"])
+    speaker_scores = tables["contributions" if is_pooled else "accuracy"]
+    tables["comparisons"] = build_comparisons(speaker_scores, results.config.scoring)
     tables["exclusions"] = pd.DataFrame(map(astuple, frames.exclusions), columns=["kind", "name", "reason"])
     if results.selected_frames:
         tables["selected_frames"] = _build_selected_frames(results, results.selected_frames)
@@ -89,25 +107,14 @@ def _compute_timelines(results: SpeechResults, predictions: LevelPredictions) ->
     return _split_by_speaker(speakers, compute_timeline_confidence(confidence, has_successor))
 
 
-def _compute_chance_scores(results: SpeechResults, predictions: LevelPredictions) -> np.ndarray:
-    """Return each speaker's score under the best constant prediction of a model.
-
-    A speaker-independent model predicts one class for all speakers, including those who lack it.
-    """
-    frames = results.dataset.frames
-    counts = np.zeros((len(frames.subject_names), frames.n_classes))
-    np.add.at(counts, (predictions.speakers, predictions.y_true), 1)
-    weights = counts if results.config.scoring == "accuracy" else np.sign(counts)
-    scores = weights / weights.sum(axis=1, keepdims=True)
-    if results.config.evaluation == "speaker-dependent":
-        return scores.max(axis=1)
-    return scores[:, scores.mean(axis=0).argmax()]
-
-
-def _score_speaker(
-    results: SpeechResults, predictions: LevelPredictions, rows: np.ndarray, splits: np.ndarray
-) -> tuple[Columns, Columns]:
-    """Return a speaker's overall scores, and the accuracy of the most confident share of predictions."""
+def _score_units(
+    results: SpeechResults,
+    predictions: LevelPredictions,
+    rows: np.ndarray,
+    splits: np.ndarray,
+    timeline: np.ndarray,
+) -> dict[str, Columns]:
+    """Return the rows of accuracy, equal_coverage and risk_coverage for the units `rows`."""
     y_true, y_pred, confidence = (
         predictions.y_true[rows],
         predictions.y_pred[rows],
@@ -118,6 +125,7 @@ def _score_speaker(
     true_risks = np.full(len(rows), np.nan)
     if predictions.true_labels is not None:
         true_risks = compute_risks(confidence, y_pred != predictions.true_labels[rows])
+    model_labels = predictions.y_true if results.is_pooled else y_true
     scores = {
         "accuracy": float(metrics.compute_accuracy(confusion)),
         "balanced_accuracy": float(metrics.compute_balanced_accuracy(confusion)),
@@ -127,13 +135,19 @@ def _score_speaker(
         "n_support_vectors": results.support_vector_counts[predictions.candidate_index, splits].mean(),
         "aurc": risks.mean(),
         "true_label_aurc": true_risks.mean(),
+        "chance_score": compute_chance_score(
+            model_labels, len(np.unique(model_labels)), results.config.scoring
+        ),
+        "n_test": len(rows),
     }
     last_rows = np.ceil((COVERAGES * len(rows)).round(6)).astype(np.int64) - 1
-    return scores, {
+    by_coverage = {
         "coverage": COVERAGES,
         "accuracy": 1 - risks[last_rows],
         "true_label_accuracy": 1 - true_risks[last_rows],
     }
+    by_threshold = _score_thresholds(results, predictions, rows, timeline)
+    return {"accuracy": scores, "equal_coverage": by_coverage, "risk_coverage": by_threshold}
 
 
 def _score_thresholds(
@@ -196,9 +210,31 @@ def _describe_segments(results: SpeechResults, predictions: LevelPredictions) ->
     }
 
 
-def _summarize_speakers(accuracy: pd.DataFrame) -> pd.DataFrame:
-    groups = accuracy.drop(columns=["speaker", "n_test"]).groupby(list(SPEECH_KEY_COLUMNS), sort=False)
-    return groups.mean().assign(accuracy_std=groups["accuracy"].std(), n_speakers=groups.size()).reset_index()
+def _average_speakers(results: SpeechResults, tables: Tables) -> Tables:
+    """Return the summary tables of a speaker-dependent run: the means over the speakers that have a value."""
+    means = {}
+    for name, steps in {
+        "accuracy": [],
+        "equal_coverage": ["coverage"],
+        "risk_coverage": ["threshold"],
+    }.items():
+        groups = tables[name].drop(columns="speaker").groupby([*SPEECH_KEY_COLUMNS, *steps], sort=False)
+        means[_SUMMARY_NAMES[name]] = groups.mean().reset_index()
+    unit_count = count_independent_units(results.dataset.frames)
+    scores = tables["accuracy"].groupby(list(SPEECH_KEY_COLUMNS), sort=False)[results.config.scoring]
+    means["summary"][["ci_lower", "ci_upper"]] = [
+        combine_factors([UnitScores(values.to_numpy(), np.ones(len(values)))], unit_count).compute_interval()
+        for _, values in scores
+    ]
+    return means
+
+
+def _add_spread(summary: pd.DataFrame, accuracy: pd.DataFrame) -> pd.DataFrame:
+    groups = accuracy.groupby(list(SPEECH_KEY_COLUMNS), sort=False)["accuracy"]
+    spread = {"accuracy_std": groups.std().to_numpy(), "n_speakers": groups.size().to_numpy()}
+    return summary.drop(columns=["n_test", "ci_lower", "ci_upper"]).assign(
+        **spread, ci_lower=summary["ci_lower"], ci_upper=summary["ci_upper"]
+    )
 
 
 def _build_selected_frames(results: SpeechResults, selected: SelectedFrames) -> pd.DataFrame:
@@ -207,7 +243,7 @@ def _build_selected_frames(results: SpeechResults, selected: SelectedFrames) -> 
     return candidates.reset_index(drop=True).assign(
         fold=results.folds[selected.split_indices],
         speaker=np.array(frames.subject_names, object)[frames.subjects[rows]],
-        file=np.array(dataset.file_names, object)[dataset.segment_files[frames.trials[rows]]],
+        file=np.array(dataset.file_names, object)[dataset.frame_files[rows]],
         onset=dataset.frame_onsets[rows].round(6),
         label=np.array(frames.class_names, object)[frames.y[rows]],
         confidence=selected.confidence,

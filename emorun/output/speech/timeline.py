@@ -29,7 +29,7 @@ def draw_timeline(
     Neither the recording nor the models are chosen by their scores.
     """
     dataset, frames = results.dataset, results.dataset.frames
-    frame_files = dataset.segment_files[frames.trials]
+    frame_files = dataset.frame_files
     file_index = np.bincount(frame_files).argmax()
     rows = np.flatnonzero(frame_files == file_index)
     rows = rows[np.argsort(dataset.frame_onsets[rows], kind="stable")]
