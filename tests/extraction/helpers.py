@@ -41,10 +41,31 @@ def make_ecg(times, beat_times):
     )
 
 
+def sum_gaussians(times, beat_times, waves):
+    """Return a noisy signal with `waves` at each beat. A wave is (delay in s, SD in s, amplitude)."""
+    values = make_noise(len(times), 0.005)
+    for beat_time in beat_times:
+        span = slice(*np.searchsorted(times, [beat_time - 1, beat_time + 1]))
+        for delay, width, amplitude in waves:
+            values[span] += amplitude * np.exp(-0.5 * ((times[span] - beat_time - delay) / width) ** 2)
+    return values
+
+
 def make_eda(times, response_times, level=5.0, amplitude=0.2):
     delays = np.maximum(times - np.reshape(response_times, (-1, 1)), 0)
     responses = 2 * amplitude * (np.exp(-delays / 3) - np.exp(-delays / 0.75)).sum(axis=0)
     return level + responses + make_noise(len(times), 0.002)
+
+
+def analyze_signal(signal_type, *arguments, probe_times=()):
+    """Return the Analysis of the Signal with `arguments`."""
+    signals = {signal_type: Signal(*arguments)}
+    return measure_recording(signals, np.zeros((0, 2)), np.array(probe_times, float)).analyses[signal_type]
+
+
+def make_period_series(end_times, periods):
+    """Return the arguments of a Signal of heart periods."""
+    return periods, 1 / np.nanmedian(periods), "s", end_times[0] - periods[0], None, end_times
 
 
 def measure_signals(windows, probe_times=(), **signals):

@@ -2,14 +2,19 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from emorun.features.physiology.base import filter_band
 from tests.extraction.helpers import (
+    analyze_signal,
     make_beat_times,
     make_ecg,
     make_eda,
     make_noise,
     make_times,
     measure_signals,
+    repeat_waveform,
 )
 
 RATE = 250
@@ -89,3 +94,77 @@ def test_a_sensor_fault_gives_a_missing_value_and_its_reason(signal_type, values
     measured, problems = measure_signals([(5, 85)], **{signal_type: (values, RATE)})
     assert np.isnan(list(measured.values())).all()
     assert all(reason in problem for [problem] in problems.values())
+
+
+BELT_TIMES = make_times(600, 25)
+BELT_WINDOWS = [(start, start + 60) for start in range(0, 600, 60)]
+BELT_NOISE = make_noise(len(BELT_TIMES), 1)
+BELT_WANDER = filter_band(BELT_NOISE, 25, high=0.05)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [BELT_NOISE.cumsum(), BELT_WANDER, np.exp(-BELT_TIMES / 300).round(3)],
+    ids=["random walk", "wander", "quantised decay"],
+)
+def test_the_drift_of_a_belt_is_not_breathing(values):
+    measured, problems = measure_signals(BELT_WINDOWS, resp=(values, 25))
+    assert np.isnan(list(measured.values())).all()
+    assert any("drift" in problem for problem in problems["RR"])
+
+
+def test_drift_that_hides_breaths_does_not_lower_the_respiratory_rate():
+    belt = np.sin(np.pi / 2 * BELT_TIMES) + 3 * BELT_WANDER / BELT_WANDER.std()
+    rates = measure_signals(BELT_WINDOWS, resp=(belt, 25))[0]["RR"]
+    assert np.isfinite(rates).any()
+    np.testing.assert_allclose(rates[np.isfinite(rates)], 15, atol=0.5)
+    assert len(analyze_signal("resp", belt, 25).rejected_times) > 0
+
+
+@pytest.mark.parametrize("period", [2, 4, 10])
+def test_irregular_breathing_with_pauses_and_a_pulse_is_not_drift(period):
+    onsets = np.cumsum(period * np.exp(make_noise(400, 0.25)))
+    phases = np.interp(BELT_TIMES, onsets - onsets[0], np.arange(len(onsets)))
+    belt = np.interp(phases % 1, [0, 0.3, 0.65, 1], [0, 1, 0, 0]) + 0.05 * np.sin(7 * BELT_TIMES)
+    rates = measure_signals(BELT_WINDOWS, resp=(belt + 0.02 * BELT_NOISE, 25))[0]["RR"]
+    assert rates.mean() == pytest.approx(phases[-1] / 10, rel=0.03)
+
+
+def test_a_probe_without_a_recorded_response_is_listed_as_rejected():
+    values = np.where((TIMES > 39.5) & (TIMES < 40.5), np.nan, SIGNALS["corrugator"])
+    analysis = analyze_signal("startle", values, RATE, probe_times=[35, 40, 89.95])
+    assert (analysis.event_times.tolist(), analysis.rejected_times.tolist()) == ([35], [40, 89.95])
+
+
+def test_a_dicrotic_peak_is_listed_as_rejected():
+    beat_times = make_beat_times(90, 60)
+    pressure = repeat_waveform(TIMES, beat_times, [0, 0.1, 0.35, 0.45, 0.9], [70, 130, 85, 100, 70])
+    analysis = analyze_signal("bp", pressure + make_noise(len(TIMES), 0.1), RATE)
+    np.testing.assert_allclose(analysis.event_times, beat_times + 0.1, atol=0.02)
+    np.testing.assert_allclose(analysis.rejected_times[:80], beat_times[:80] + 0.45, atol=0.03)
+
+
+def test_the_end_of_a_fall_in_eda_is_listed_as_rejected():
+    eda = make_eda(TIMES, [10]) + np.interp(TIMES, [40, 50], [1, 0])
+    analysis = analyze_signal("eda", eda, RATE)
+    assert ((analysis.rejected_times > 50) & (analysis.rejected_times < 65)).any()
+    assert (analysis.event_times < 50).all()
+
+
+@given(
+    st.sampled_from([4, 20, 50, 250]),
+    st.sampled_from([0.1, 1, 3, 4, 35]),
+    st.lists(st.tuples(st.floats(0, 1), st.sampled_from([-50.0, 1e-9, 1.0, 50.0, np.nan])), max_size=6),
+    st.sampled_from(["impulses", "steps", "ramps"]),
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_degenerate_signal_gives_a_value_or_a_reason(rate, seconds, impulses, kind):
+    values = np.zeros(round(rate * seconds) + 1)
+    for position, amplitude in impulses:
+        values[round(position * (len(values) - 1))] = amplitude
+    for _ in range(["impulses", "steps", "ramps"].index(kind)):
+        values = values.cumsum()
+    for types in (["ecg", "icg", "bp", "eda", "resp", "co2", "activity", "startle", "corrugator"], ["ppg"]):
+        signals = dict.fromkeys(types, (values, rate))
+        measured, problems = measure_signals([(0, seconds)], [seconds / 2], **signals)
+        assert all(np.isfinite(measured[name][0]) != bool(problems[name][0]) for name in measured)

@@ -44,7 +44,7 @@ def test_rsa_is_the_variance_of_the_respiratory_swing():
 
 @pytest.mark.parametrize("polarity", [1, -1])
 @pytest.mark.parametrize("pep", [0.08, 0.13])
-def test_pep_runs_from_q_onset_to_the_start_of_the_upstroke(pep, polarity):
+def test_pep_runs_from_the_q_wave_to_the_start_of_the_upstroke(pep, polarity):
     b_point = pep - Q_ONSET_SECONDS
     icg = repeat_waveform(TIMES, BEATS, np.add(b_point, [0, 0.06, 0.15, 0.25, 0.33]), [0, 1.5, 0, -0.5, 0])
     values, _ = measure_signals(

@@ -4,8 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import wfdb
+from scipy.signal import find_peaks
 
-from tests.extraction.helpers import extract_events, make_event
+from tests.extraction.helpers import (
+    analyze_signal,
+    extract_events,
+    make_event,
+    make_period_series,
+    measure_signals,
+)
 from tests.helpers import get_shared_path
 
 
@@ -24,6 +31,64 @@ def test_heart_rate_follows_the_annotations_of_mit_bih_record_100(tmp_path):
     np.testing.assert_allclose(actual, expected, atol=0.5)
 
 
+def test_the_accepted_beats_of_mit_bih_record_100_are_its_normal_beats():
+    path = get_raw_path("wfdb/100.hea")
+    annotations = wfdb.read_annotations(path.with_suffix(".atr"))
+    times, symbols = annotations.sample / 360, np.array(annotations.symbol)
+    ecg = wfdb.read_record(path.with_suffix(""), layout="expanded").signals.values[0]
+    accepted_times = analyze_signal("ecg", ecg, 360).event_times
+    is_match = np.abs(times[:, None] - accepted_times) < 0.02
+    assert is_match.any(axis=0).all()
+    assert is_match[symbols == "N"].any(axis=1).mean() > 0.995
+    assert is_match[np.isin(symbols, ["A", "V"])].any(axis=1).mean() < 0.15
+
+
+def test_a_noisy_ecg_with_deep_sinus_arrhythmia_keeps_exactly_its_beats():
+    ecg = pd.read_csv(get_raw_path("neurokit/bad_500.csv"), header=None)[1].to_numpy()
+    assert len(analyze_signal("ecg", ecg, 500).event_times) == 55
+    assert measure_signals([(0, 60)], ecg=(ecg, 500))[0]["HR"] == pytest.approx([55.5], abs=0.1)
+
+
+def compare_wrist_windows(directory):
+    """Return, for each minute of an E4 session, the HR from BVP and from IBI, and the device's own values."""
+    bvp = pd.read_csv(directory / "BVP.csv", skiprows=2, header=None)[0].to_numpy()
+    times, periods = pd.read_csv(directory / "IBI.csv", skiprows=1, header=None).to_numpy().T
+    windows = [(start, start + 60) for start in range(0, len(bvp) // 64 - 59, 60)]
+    listed = pd.Series(periods).groupby((times // 60).astype(int))
+    return pd.DataFrame(
+        {
+            "ppg": measure_signals(windows, ppg=(bvp, 64))[0]["HR"],
+            "ibi": measure_signals(windows, ibi=make_period_series(times, periods))[0]["HR"],
+        }
+    ).assign(device=60 / listed.mean(), coverage=listed.sum() / 60)
+
+
+@pytest.mark.parametrize("subjects", [range(2, 14, 2), range(3, 14, 2)], ids=["development", "held-out"])
+def test_wrist_heart_rate_follows_the_heart_periods_of_the_device(subjects):
+    table = pd.concat(
+        compare_wrist_windows(get_raw_path(f"stress_predict/S{number:02}")) for number in subjects
+    )
+    covered = table[table["coverage"] > 0.8]
+    assert len(covered) > 40
+    for channel in ("ppg", "ibi"):
+        assert covered[channel].notna().mean() >= 0.95
+        assert (covered[channel] - covered["device"]).abs().mean() < 1
+    # The wrist moves in the other windows, and the device lists only some of their beats.
+    disturbed = table[table["coverage"].between(0.2, 0.8)]
+    assert (disturbed["ppg"] - disturbed["device"]).abs().max() < 6
+
+
+def test_a_wrist_in_constant_movement_gives_no_heart_rate():
+    assert compare_wrist_windows(get_raw_path("empatica/long"))["ppg"].isna().tolist() == [True, True]
+
+
+def test_a_raw_ppg_gives_a_heart_rate_only_once_the_sensor_is_attached():
+    ppg = pd.read_csv(get_raw_path("heartpy/data2.csv"))["hr"].to_numpy(float)
+    rates = measure_signals([(0, 15), (26, 41), (82, 102)], ppg=(ppg, 116.99))[0]["HR"]
+    peaks, _ = find_peaks(ppg[round(82 * 116.99) : round(102 * 116.99)], prominence=80)
+    np.testing.assert_allclose(rates, [np.nan, np.nan, 60 * 116.99 / np.diff(peaks).mean()], atol=0.3)
+
+
 def test_pep_follows_the_labels_of_pepbench(tmp_path):
     expected = pd.read_csv(get_raw_path("pepbench/beats.csv")).groupby("subject")["pep_ms"].mean()
     events = [
@@ -32,7 +97,7 @@ def test_pep_follows_the_labels_of_pepbench(tmp_path):
     actual = extract_events(tmp_path, events, {"ecg": "ecg", "icg": "icg_der"}, n_intervals=1)["trials.csv"][
         "PEP"
     ]
-    np.testing.assert_allclose(actual, expected, atol=12)
+    np.testing.assert_allclose(actual, expected, atol=3)
 
 
 def test_facial_emg_follows_the_published_oxazepam_responses(tmp_path):

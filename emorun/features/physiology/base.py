@@ -76,14 +76,16 @@ def make_mean_measure(signal: Signal, values: np.ndarray) -> WindowMeasure:
     return lambda start, end: float(values[signal.get_slice(start, end)].mean())
 
 
-def correlate_neighbors(values: np.ndarray, peaks: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Return the correlation of the waveform at each peak with that at the next: near 1 for real cycles."""
-    waveforms = values[np.clip(peaks[:, None] + offsets, 0, len(values) - 1)]
-    waveforms -= waveforms.mean(axis=1, keepdims=True)
-    waveforms /= np.maximum(np.linalg.norm(waveforms, axis=1, keepdims=True), 1e-300)
-    return np.einsum("ij,ij->i", waveforms[:-1], waveforms[1:])
+def describe_inversion(signal_name: str, is_inverted: bool) -> str:
+    return f"{signal_name} is inverted, and was turned over" if is_inverted else ""
 
 
-def make_offsets(signal: Signal, start: float, end: float) -> np.ndarray:
-    """Return about 60 sample offsets from `start` to `end` s."""
-    return np.unique((np.linspace(start, end, 60) * signal.sampling_rate).round().astype(np.int64))
+def require_smoothness(values: np.ndarray, smoothed: np.ndarray, min_share: float) -> None:
+    require_quality(
+        smoothed.var() >= min_share * values.var(), "noise: most of the variance is at high frequencies"
+    )
+
+
+def compute_log_steps(values: np.ndarray) -> np.ndarray:
+    """Return |ln(value / previous value)| of positive `values`. The first repeats the second."""
+    return np.abs(np.diff(np.log(np.pad(values, (1, 0), mode="reflect"))))

@@ -36,7 +36,8 @@ def analyze_eda(signal: Signal) -> Analysis:
     before, after = (
         smoothed.take(peaks + sign * round(_CHORD_SECONDS / 2 * rate), mode="clip") for sign in (-1, 1)
     )
-    times = reduced.convert_to_times(peaks[smoothed[peaks] - (before + after) / 2 >= threshold])
+    is_response = smoothed[peaks] - (before + after) / 2 >= threshold
+    times = reduced.convert_to_times(peaks[is_response])
 
     def measure_response_rate(start: float, end: float) -> float:
         require_sampling_rate(signal, 3)
@@ -44,12 +45,12 @@ def analyze_eda(signal: Signal) -> Analysis:
         require_quality(end - start >= _MIN_RATE_SECONDS - 1e-6, f"shorter than {_MIN_RATE_SECONDS:g} s")
         return 60 * len(times[select_events(times, start, end)]) / (end - start)
 
-    note = f"noise raised the response threshold to {threshold:.2g} µS" * bool(
-        threshold > MIN_RESPONSE_AMPLITUDE
-    )
+    is_raised = threshold > MIN_RESPONSE_AMPLITUDE
+    note = f"noise raised the response threshold to {threshold:.2g} µS" if is_raised else ""
     return Analysis(
         {"SCL": make_mean_measure(signal, signal.values), "SRR": measure_response_rate},
         "responses",
         times,
         note,
+        reduced.convert_to_times(peaks[~is_response]),
     )

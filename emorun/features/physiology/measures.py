@@ -1,42 +1,43 @@
 """Every measure of one recording, for each window: a value, or the reason why there is none."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from emorun.features.physiology import cardiac, cycles, electrodermal, somatic
-from emorun.features.physiology.base import Analysis, QualityError
+from emorun.features.physiology import (
+    beats,
+    cycles,
+    electrodermal,
+    heart_periods,
+    impedance,
+    respiration,
+    somatic,
+)
+from emorun.features.physiology.base import Analysis, QualityError, describe_inversion
 from emorun.features.physiology.quality import CheckedSignal, check_signal
 from emorun.features.physiology.units import convert_unit
 from emorun.features.reactivity import PHYSIOLOGY_MEASURES
 from emorun.readers.recordings.signal import Signal
 
-# The signal type of each measure. HR falls back on PPG; PEP needs the ECG too.
-_SOURCES = dict(
-    zip(
-        PHYSIOLOGY_MEASURES,
-        (
-            "ecg",
-            "ecg",
-            "icg",
-            "bp",
-            "eda",
-            "eda",
-            "resp",
-            "resp",
-            "co2",
-            "temperature",
-            "activity",
-            "startle",
-            "corrugator",
-            "zygomaticus",
-        ),
-        strict=True,
-    )
-)
+# The signal types that give each measure, in order of precedence. PEP needs the ECG too.
+_SOURCES = {
+    "HR": ("ecg", "ppg", "ibi"),
+    "RSA": ("ecg", "ibi"),
+    "PEP": ("icg",),
+    "SBP": ("bp",),
+    "SCL": ("eda",),
+    "SRR": ("eda",),
+    "RR": ("resp",),
+    "Vt": ("resp",),
+    "pCO2": ("co2",),
+    "FT": ("temperature",),
+    "ACT": ("activity",),
+    "SM": ("startle",),
+    "CS": ("corrugator",),
+    "ZM": ("zygomaticus",),
+}
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class RecordingMeasures:
 def map_measures(signal_types: Iterable[str]) -> dict[str, str]:
     """Return the signal type of each measure that `signal_types` allow, in the paper's order."""
     available = set(signal_types)
-    sources = _SOURCES if "ecg" in available else _SOURCES | {"HR": "ppg"}
-    return {name: signal_type for name, signal_type in sources.items() if signal_type in available}
+    choices = {name: [item for item in _SOURCES[name] if item in available] for name in PHYSIOLOGY_MEASURES}
+    return {name: items[0] for name, items in choices.items() if items}
 
 
 def measure_recording(
@@ -72,14 +73,15 @@ def measure_recording(
     def find_dropouts(signal_type: str) -> np.ndarray:
         return get_checked(signal_type).find_dropouts()
 
-    get_beats = cache(lambda: cardiac.detect_ecg_beats(get_checked("ecg").signal))
+    get_ecg_beats = cache(lambda: beats.detect_ecg_beats(get_checked("ecg").signal))
     analyzers: dict[str, Callable[[Signal], Analysis]] = {
-        "ecg": lambda _: cardiac.analyze_beats(get_beats()),
-        "ppg": lambda signal: cardiac.analyze_beats(cardiac.detect_ppg_beats(signal)),
-        "icg": lambda signal: cardiac.analyze_icg(signal, get_beats()),
+        "ecg": lambda _: _analyze_beats(get_ecg_beats(), "the ECG"),
+        "ppg": lambda signal: _analyze_beats(beats.detect_ppg_beats(signal), "the PPG"),
+        "ibi": lambda signal: heart_periods.analyze_heart_periods(heart_periods.judge_period_series(signal)),
+        "icg": lambda signal: impedance.analyze_icg(signal, get_ecg_beats()),
         "bp": cycles.analyze_blood_pressure,
         "eda": electrodermal.analyze_eda,
-        "resp": cycles.analyze_respiration,
+        "resp": respiration.analyze_respiration,
         "co2": cycles.analyze_co2,
         "temperature": somatic.analyze_temperature,
         "activity": somatic.analyze_activity,
@@ -90,8 +92,7 @@ def measure_recording(
     analyses, failures = {}, {}
     for signal_type in converted:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                analyses[signal_type] = analyzers[signal_type](get_checked(signal_type).signal)
+            analyses[signal_type] = analyzers[signal_type](get_checked(signal_type).signal)
         except QualityError as error:
             failures[signal_type] = str(error)
     notes += [(signal_type, analysis.note) for signal_type, analysis in analyses.items() if analysis.note]
@@ -102,7 +103,7 @@ def measure_recording(
         problems[:, column] = failures.get(signal_type, "")
         for row, (start, end) in enumerate(windows if signal_type in analyses else ()):
             try:
-                for required in [signal_type, *["ecg"] * (name == "PEP")]:
+                for required in (signal_type, "ecg") if name == "PEP" else (signal_type,):
                     get_checked(required).check_window(start, end)
                 values[row, column] = analyses[signal_type].measures[name](start, end)
             except QualityError as error:
@@ -110,3 +111,8 @@ def measure_recording(
     return RecordingMeasures(
         values, problems.astype(str), {key: item[0] for key, item in converted.items()}, analyses, notes
     )
+
+
+def _analyze_beats(detected: beats.Beats, signal_name: str) -> Analysis:
+    note = describe_inversion(signal_name, detected.is_inverted)
+    return heart_periods.analyze_heart_periods(detected.heart_periods, note)

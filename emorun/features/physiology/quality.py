@@ -40,6 +40,8 @@ class CheckedSignal:
     def check_window(self, start: float, end: float) -> None:
         """Raise QualityError unless the window is recorded, varies, and is nearly free of defects."""
         signal = self.signal
+        if signal.sample_times is not None:  # the measures of heart periods check their coverage
+            return
         tolerance = max(1 / signal.sampling_rate, 0.01 * (end - start))
         is_recorded = signal.start_time - tolerance <= start and end <= signal.end_time + tolerance
         require_quality(
@@ -57,6 +59,8 @@ class CheckedSignal:
 
 def check_signal(signal: Signal, signal_type: str) -> CheckedSignal:
     """Locate the defects of `signal`, and interpolate its gaps."""
+    if signal.sample_times is not None:
+        return CheckedSignal(signal, {})
     values = signal.values.reshape(
         len(signal.values), signal.values.shape[-1] if signal.values.ndim > 1 else 1
     )
@@ -98,7 +102,10 @@ def _find_saturation(values: np.ndarray, signal_type: str) -> np.ndarray:
     is_slow = signal_type in ("eda", "temperature") and values.min() > 0
     has_lower_rail = not (signal_type == "co2" or is_rectified or is_slow)
     has_upper_rail = signal_type != "co2" or values.max() >= _MIN_CAPNOGRAPH_RANGE
-    for oriented in [values] * bool(has_upper_rail) + [-values] * bool(has_lower_rail):
+    for sign, has_rail in ((1, has_upper_rail), (-1, has_lower_rail)):
+        if not has_rail:
+            continue
+        oriented = sign * values
         is_extreme = oriented == oriented.max()
         next_level = oriented.max(where=~is_extreme, initial=-np.inf)
         if np.count_nonzero(is_extreme) > _PILE_UP_FACTOR * np.count_nonzero(oriented == next_level):

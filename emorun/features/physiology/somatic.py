@@ -28,7 +28,7 @@ def analyze_emg(signal: Signal, name: str, is_dropout: np.ndarray) -> Analysis:
         window = signal.get_slice(start, end)
         return float(rectified[window].mean(where=~is_dropout[window]))
 
-    return Analysis({name: measure_mean}, note=_RECTIFIED_NOTE * was_rectified)
+    return Analysis({name: measure_mean}, note=_RECTIFIED_NOTE if was_rectified else "")
 
 
 def analyze_startle(signal: Signal, probe_times: np.ndarray, is_dropout: np.ndarray) -> Analysis:
@@ -37,7 +37,7 @@ def analyze_startle(signal: Signal, probe_times: np.ndarray, is_dropout: np.ndar
     rectified, was_rectified = _rectify_emg(signal)
     envelope = filter_band(rectified, signal.sampling_rate, high=40)
     first, last = signal.start_time + _STARTLE_BASELINE_SECONDS, signal.end_time - STARTLE_WINDOW[1]
-    probe_times = probe_times[select_events(probe_times, first, last)]
+    all_times, probe_times = probe_times, probe_times[select_events(probe_times, first, last)]
     spans = (
         signal.get_slice(time - _STARTLE_BASELINE_SECONDS, time + STARTLE_WINDOW[1]) for time in probe_times
     )
@@ -52,7 +52,10 @@ def analyze_startle(signal: Signal, probe_times: np.ndarray, is_dropout: np.ndar
         require_quality(len(times), "no startle probe with a recorded response in the window")
         return float(np.mean(list(map(measure_blink, times))))
 
-    return Analysis({"SM": measure_magnitude}, "probes", probe_times, _RECTIFIED_NOTE * was_rectified)
+    note = _RECTIFIED_NOTE if was_rectified else ""
+    return Analysis(
+        {"SM": measure_magnitude}, "probes", probe_times, note, np.setdiff1d(all_times, probe_times)
+    )
 
 
 def analyze_activity(signal: Signal) -> Analysis:
