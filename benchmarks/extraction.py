@@ -62,7 +62,7 @@ def measure_extraction() -> None:
         )
     peer_seconds = time.process_time() - start_time
     details = f"{run.cpu_seconds:.1f} s, {missing_count} missing values; bio_process {peer_seconds:.0f} s"
-    report_target(f"extract, one hour ({details})", peer_seconds / run.cpu_seconds, "x", at_least=5)
+    report_target(f"extract, one hour ({details})", peer_seconds / run.cpu_seconds, "x", at_least=20)
     report_target("extract, one hour: peak memory", run.peak_megabytes, "MB", at_most=2000)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from scipy import signal as scipy_signal
@@ -44,7 +45,7 @@ def filter_band(
 ) -> np.ndarray:
     """Zero-phase Butterworth filter along the first axis. An edge at 0, or near or above Nyquist, is open."""
     sections = [
-        scipy_signal.butter(order, edge, kind, fs=sampling_rate, output="sos")
+        _design_filter(order, edge, kind, sampling_rate)
         for edge, kind in ((low, "highpass"), (high, "lowpass"))
         if 0 < edge < 0.45 * sampling_rate
     ]
@@ -52,6 +53,11 @@ def filter_band(
         return values
     pad_length = min(len(values) - 1, round(3 * sampling_rate / (low or high)))
     return scipy_signal.sosfiltfilt(np.vstack(sections), values, axis=0, padtype="even", padlen=pad_length)
+
+
+@lru_cache
+def _design_filter(order: int, edge: float, kind: str, sampling_rate: float) -> np.ndarray:
+    return scipy_signal.butter(order, edge, kind, fs=sampling_rate, output="sos")
 
 
 def reduce_rate(signal: Signal, minimum_rate: float) -> Signal:

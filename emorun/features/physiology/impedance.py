@@ -9,17 +9,17 @@ from emorun.features.physiology.base import (
     require_quality,
     require_sampling_rate,
 )
-from emorun.features.physiology.beats import Beats
+from emorun.features.physiology.beats import Beats, clean_ecg
 from emorun.readers.recordings.signal import Signal
 
 _PEP_RANGE = (30.0, 300.0)  # ms
 _MIN_CORRELATION = 0.5  # the median over successive systoles
 
 
-def analyze_icg(signal: Signal, beats: Beats) -> Analysis:
+def analyze_icg(signal: Signal, ecg: Signal, beats: Beats) -> Analysis:
     """PEP runs from the Q peak (Forouzanfar et al., 2018) to the B point of dZ/dt (Drost et al., 2022)."""
     require_sampling_rate(signal, 200)
-    require_sampling_rate(beats.signal, 200)
+    require_sampling_rate(ecg, 200)
     require_quality(beats.heart_periods.is_accepted.any(), "noise: no beat of the ECG was accepted")
     rate = signal.sampling_rate
     derivative = filter_band(signal.values, rate, 0.5, 25, order=4)
@@ -36,7 +36,7 @@ def analyze_icg(signal: Signal, beats: Beats) -> Analysis:
     upstrokes = derivative.take(c_points[:, None] + chord_offsets, mode="clip")
     chords = np.linspace(upstrokes[:, 0], upstrokes[:, -1], len(chord_offsets), axis=1)
     b_times = signal.convert_to_times(c_points + chord_offsets[(chords - upstrokes).argmax(axis=1)])
-    periods = 1000 * (b_times - _find_q_peaks(beats))
+    periods = 1000 * (b_times - _find_q_peaks(ecg, beats))
     is_plausible = (periods > _PEP_RANGE[0]) & (periods < _PEP_RANGE[1])
     correlations = _correlate_systoles(derivative, r_peaks, rate)
 
@@ -59,13 +59,14 @@ def _convert_to_indices(signal: Signal, times: np.ndarray) -> np.ndarray:
     return ((times - signal.start_time) * signal.sampling_rate).round().astype(np.int64)
 
 
-def _find_q_peaks(beats: Beats) -> np.ndarray:
+def _find_q_peaks(ecg: Signal, beats: Beats) -> np.ndarray:
     """Return the last time before each R peak at which the ECG is below −1.2 · R / sampling rate."""
-    ecg = beats.signal
+    cleaned = clean_ecg(ecg).values
+    values = -cleaned if beats.is_inverted else cleaned
     r_peaks = _convert_to_indices(ecg, beats.heart_periods.beat_times)
     offsets = np.arange(1, round(0.1 * ecg.sampling_rate))
-    thresholds = -1.2 * ecg.values.take(r_peaks, mode="clip") / ecg.sampling_rate
-    is_below = ecg.values.take(r_peaks[:, None] - offsets, mode="clip") < thresholds[:, None]
+    thresholds = -1.2 * values.take(r_peaks, mode="clip") / ecg.sampling_rate
+    is_below = values.take(r_peaks[:, None] - offsets, mode="clip") < thresholds[:, None]
     return np.where(
         is_below.any(axis=1), ecg.convert_to_times(r_peaks - offsets[is_below.argmax(axis=1)]), np.nan
     )

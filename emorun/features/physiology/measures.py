@@ -78,7 +78,7 @@ def measure_recording(
         "ecg": lambda _: _analyze_beats(get_ecg_beats(), "the ECG"),
         "ppg": lambda signal: _analyze_beats(beats.detect_ppg_beats(signal), "the PPG"),
         "ibi": lambda signal: heart_periods.analyze_heart_periods(heart_periods.judge_period_series(signal)),
-        "icg": lambda signal: impedance.analyze_icg(signal, get_ecg_beats()),
+        "icg": lambda signal: impedance.analyze_icg(signal, get_checked("ecg").signal, get_ecg_beats()),
         "bp": cycles.analyze_blood_pressure,
         "eda": electrodermal.analyze_eda,
         "resp": respiration.analyze_respiration,
