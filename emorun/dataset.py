@@ -8,8 +8,9 @@ import numpy as np
 
 # The number of intervals beside the baseline of a trial, which decides the unit of the reactivity scores.
 IntervalCount = Literal["none", "one", "several"]
-# A class dominates a subject or stimulus if it has this share of the unit's class-weighted rows.
-_MIN_DOMINANT_SHARE = 0.75
+# A class dominates a unit if it has this share of the unit's class-weighted rows. Stimuli are fewer than
+# subjects, so that leaving one out shifts the class balance at a lower share.
+_MIN_DOMINANT_SHARES = {"subjects": 0.75, "stimuli": 0.6}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,10 @@ class Dataset:
     @cached_property
     def dominant_labels(self) -> dict[str, np.ndarray | None]:
         """`find_dominant_labels` of the `subjects` and of the `stimuli`."""
-        return {name: find_dominant_labels(self.y, getattr(self, name)) for name in ("subjects", "stimuli")}
+        return {
+            name: find_dominant_labels(self.y, getattr(self, name), min_share)
+            for name, min_share in _MIN_DOMINANT_SHARES.items()
+        }
 
     def has_one_label_per(self, units: np.ndarray) -> bool:
         """Whether all rows of each unit (subject, stimulus or trial code) share one label."""
@@ -135,11 +139,11 @@ def has_constant_labels(y: np.ndarray, units: np.ndarray) -> bool:
     return bool((labels[units] == y).all())
 
 
-def find_dominant_labels(y: np.ndarray, units: np.ndarray) -> np.ndarray | None:
+def find_dominant_labels(y: np.ndarray, units: np.ndarray, min_share: float) -> np.ndarray | None:
     """Return for each row the class that dominates its unit, or -1; None unless most units have one."""
     cells, weights = combine_codes(units, y), 1 / np.bincount(y)[y]
     shares = np.bincount(cells, weights)[cells] / np.bincount(units, weights)[units]
-    is_dominant = shares > _MIN_DOMINANT_SHARE - 1e-9
+    is_dominant = shares > min_share - 1e-9
     labels = np.full(units.max() + 1, -1)
     labels[units[is_dominant]] = y[is_dominant]
     return labels[units] if 2 * np.count_nonzero(labels >= 0) > len(labels) else None
