@@ -92,7 +92,7 @@ def _encode_samples(signal: Signal, signal_type: str, buffer: _Buffer) -> dict[s
         axes.append(
             {
                 "series": [_encode_series(item, block_size, buffer) for item in series],
-                "isMissing": buffer.add_array(is_missing, "u1"),
+                "isMissing": buffer.add_array(is_missing, "u1") if is_missing.any() else None,
             }
         )
     return {

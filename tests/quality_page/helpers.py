@@ -78,10 +78,11 @@ def read_table(page, table_id):
     )
 
 
-def find_pixels(page, channel, color_name, tolerance=40):
+def find_pixels(page, channel, color_name, tolerance=40, plot_index=0):
     """Return the mask (height, width) of the pixels of a channel's plot that have a colour of COLORS."""
     wait_until_drawn(page)
-    url = page.locator(f"[data-channel={channel}] canvas").first.evaluate("(canvas) => canvas.toDataURL()")
+    canvas = page.locator(f"[data-channel={channel}] canvas").nth(plot_index)
+    url = canvas.evaluate("(canvas) => canvas.toDataURL()")
     image = 255 * imread(BytesIO(base64.b64decode(url.partition(",")[2])))[:, LEFT_MARGIN:]
     color = [*bytes.fromhex(COLORS[color_name]), 255]
     return np.abs(image - color).max(axis=2) <= tolerance

@@ -14,7 +14,7 @@ from emorun.readers.recordings.signal import Signal
 
 DECODE_TRACE = """async ([channel, text, ranges]) => {
   const [trace] = decodeChannel(await decompressData(text), channel).traces;
-  const readPyramid = (name) => ranges.map(([first, end]) => trace[name].getExtreme(first, end));
+  const readPyramid = (name) => ranges.map(([first, end]) => trace[name]?.getExtreme(first, end) ?? 0);
   return [trace.start, trace.step, ...["minima", "maxima", "isMissing"].map(readPyramid)];
 }"""
 

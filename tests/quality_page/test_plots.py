@@ -172,6 +172,28 @@ def test_the_mouse_zooms_and_pans(page, ecg_path):
     np.testing.assert_allclose(get_view(page), [525, 555], atol=1)
 
 
+def test_the_periods_around_a_rejected_beat_are_marked(page, ecg_path):
+    open_page(page, ecg_path)
+    set_view(page, round(BEATS[695] - 0.4, 3), round(BEATS[705] - 0.4, 3))
+    is_period = find_pixels(page, "ecg", "trace", plot_index=1)
+    is_rejected = find_pixels(page, "ecg", "rejected", plot_index=1)
+    spans = find_time_spans(page, is_rejected.any(axis=0))
+    np.testing.assert_allclose(spans.mean(axis=1), BEATS[700:702], rtol=0, atol=0.02)
+    rows, columns = np.nonzero(is_period | is_rejected)
+    times = np.interp(columns, [0, is_period.shape[1]], get_view(page))
+    assert np.corrcoef(-rows, np.diff(BEATS)[np.searchsorted(BEATS, times - 0.1) - 1])[0, 1] > 0.99
+
+
+def test_an_enlarged_plot_stays_so_in_the_next_recording(page, tmp_path):
+    signals = dict.fromkeys(("ecg", "eda", "resp", "ppg", "bp"), Signal(ECG[:9000], 1000))
+    open_page(page, write_page(tmp_path, [make_event(name, 0, 9) for name in ("a.csv", "b.csv")], signals))
+    height = len(find_pixels(page, "eda", "trace"))
+    page.click("[data-channel=eda] button")
+    assert len(find_pixels(page, "eda", "trace")) > 2 * height
+    page.keyboard.press("ArrowDown")
+    assert len(find_pixels(page, "eda", "trace")) > 2 * height
+
+
 def test_heart_periods_are_drawn_at_their_unix_times(page, tmp_path):
     onset = 1_644_227_583
     times = onset + np.array([1, 1.8, 2.7, 7.25, 8.1, 10])

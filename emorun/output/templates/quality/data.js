@@ -106,7 +106,7 @@ function decodeTrace(buffer, axis, channel) {
     length: minima.length,
     minima: new Pyramid(minima, -1),
     maxima: new Pyramid(maxima, 1),
-    isMissing: new Pyramid(readBytes(buffer, axis.isMissing).slice(), 1),
+    isMissing: axis.isMissing && new Pyramid(readBytes(buffer, axis.isMissing).slice(), 1),
   };
 }
 

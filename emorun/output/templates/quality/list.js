@@ -20,12 +20,13 @@ function listIdOptions(trials, key) {
 }
 
 function listProblemOptions(trials) {
-  const kinds = [...groupTrials(trials, (trial) => trial.problemsByKind.keys())].map(([kind, members]) => {
-    const problems = members.flatMap((trial) => [...trial.windows.flatMap((window) => window.problems), ...trial.notes]);
-    const { channel, text } = members[0].problemsByKind.get(kind);
-    const hasVariants = problems.some((problem) => problem.text !== text && getProblemKind(problem) === kind);
-    return [hasVariants ? kind : `${channel}: ${text}`, members];
-  });
+  const names = new Map(); // a kind that has only one text keeps its numbers
+  for (const { kind, channel, text } of trials.flatMap((trial) => trial.problems)) {
+    const name = `${channel}: ${text}`;
+    names.set(kind, (names.get(kind) ?? name) === name ? name : kind);
+  }
+  const groups = groupTrials(trials, (trial) => new Set(trial.problems.map((problem) => problem.kind)));
+  const kinds = [...groups].map(([kind, members]) => [names.get(kind), members]);
   return [
     ["Any missing value", trials.filter((trial) => trial.missingCount)],
     ["Any rejected event", trials.filter((trial) => trial.rejectedCount)],

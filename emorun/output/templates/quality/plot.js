@@ -1,8 +1,8 @@
 // Draws signals, events, windows and axes. Lengths are in CSS pixels, and times on the event table's clock.
 
 const LEFT_MARGIN = 72;
-const RUG_HEIGHT = 7; // the strip above a signal, with a tick for each event
-const MIN_MARKER_SPACING = 7; // denser accepted events appear only in that strip
+const RUG_HEIGHT = 10; // the strip above a signal: a row of ticks for accepted events, and one for rejected
+const MIN_MARKER_SPACING = 10; // denser events appear only in that strip
 const MAX_PERIOD_SECONDS = 3; // a longer heart period does not extend the axis
 const TRACE_COLORS = ["#1f4e79", "#c77c00", "#a8558c"];
 const rootStyle = getComputedStyle(document.documentElement);
@@ -38,7 +38,7 @@ class Plot {
   }
 
   getY(value) {
-    const top = RUG_HEIGHT + 6;
+    const top = RUG_HEIGHT + 5;
     return top + ((this.upper - value) / (this.upper - this.lower)) * (this.height - top - 7);
   }
 
@@ -79,12 +79,12 @@ class Plot {
     this.context.fill();
   }
 
-  drawCross(color, x, y) {
-    Object.assign(this.context, { strokeStyle: color, lineWidth: 2 });
+  drawCross(color, x, y, radius) {
+    Object.assign(this.context, { strokeStyle: color, lineWidth: radius / 2 });
     this.context.beginPath();
-    for (const direction of [-4, 4]) {
-      this.context.moveTo(x - 4, y - direction);
-      this.context.lineTo(x + 4, y + direction);
+    for (const direction of [-radius, radius]) {
+      this.context.moveTo(x - radius, y - direction);
+      this.context.lineTo(x + radius, y + direction);
     }
     this.context.stroke();
   }
@@ -133,7 +133,7 @@ function sampleTrace(plot, trace) {
       width: ((next - index) / binCount) * plot.width,
       lower: trace.minima.getExtreme(index, next),
       upper: trace.maxima.getExtreme(index, next),
-      hasGap: trace.isMissing.getExtreme(index, next) > 0,
+      hasGap: trace.isMissing?.getExtreme(index, next) > 0,
     });
   }
   return columns;
@@ -152,7 +152,9 @@ function drawTrace(plot, columns, color) {
   }
   for (const segment of segments) {
     const isBand = segment.some((column) => column.lower !== column.upper);
-    Object.assign(context, { fillStyle: color, strokeStyle: color, lineWidth: isBand ? 1 : 1.25 });
+    const hasWideBins = segment[0]?.width > 4;
+    const fillStyle = hasWideBins ? `${color}66` : color;
+    Object.assign(context, { fillStyle, strokeStyle: color, lineWidth: isBand ? 1 : 1.25 });
     context.beginPath();
     for (const { x, upper } of segment) context.lineTo(x, plot.getY(upper));
     if (isBand) {
@@ -161,7 +163,7 @@ function drawTrace(plot, columns, color) {
       context.fill();
     }
     context.stroke();
-    if (!isBand && (segment.length === 1 || segment[0]?.width > 8)) {
+    if (!isBand && (segment.length === 1 || hasWideBins)) {
       for (const { x, upper } of segment) plot.drawDot(color, x, plot.getY(upper), 1.5);
     }
   }
@@ -180,16 +182,17 @@ function drawSignal(plot, channel) {
     return Number.isNaN(y) ? plot.height / 2 : y;
   };
   const [acceptedColor, rejectedColor] = [getColor("accepted"), getColor("rejected")];
-  const accepted = selectTimes(channel.accepted, plot.start, plot.end);
-  if (accepted.length * MIN_MARKER_SPACING <= plot.width) {
+  const [accepted, rejected] = [channel.accepted, channel.rejected].map((times) => selectTimes(times, plot.start, plot.end));
+  const hasSpace = (times) => times.length * MIN_MARKER_SPACING <= plot.width;
+  if (hasSpace(accepted) && hasSpace(rejected)) {
     for (const time of accepted) plot.drawDot(acceptedColor, plot.getX(time), getMarkerY(time), 3.5);
   }
-  for (const time of selectTimes(channel.rejected, plot.start, plot.end)) {
-    plot.drawCross(rejectedColor, plot.getX(time), getMarkerY(time));
+  if (hasSpace(rejected)) {
+    for (const time of rejected) plot.drawCross(rejectedColor, plot.getX(time), getMarkerY(time), 4);
   }
 }
 
-/** Draw each heart period at the beat that ends it; as a cross if that beat is rejected. */
+/** Draw each heart period at the beat that ends it; as a cross if that time is in `rejected`. */
 function drawPeriods(plot, { times, periods, rejected }) {
   const first = searchSorted(times, plot.start);
   const visiblePeriods = periods.subarray(first, searchSorted(times, plot.end));
@@ -200,7 +203,7 @@ function drawPeriods(plot, { times, periods, rejected }) {
   visiblePeriods.forEach((period, offset) => {
     const time = times[first + offset];
     const [x, y] = [plot.getX(time), plot.getY(Math.min(period, MAX_PERIOD_SECONDS))];
-    if (selectTimes(rejected, time - 1e-4, time + 1e-4).length) plot.drawCross(rejectedColor, x, y);
+    if (selectTimes(rejected, time - 1e-4, time + 1e-4).length) plot.drawCross(rejectedColor, x, y, radius + 1);
     else plot.drawDot(TRACE_COLORS[0], x, y, radius);
   });
 }
@@ -231,8 +234,8 @@ function drawPanel(canvas, view, trial, channel) {
   if (channel.traces) drawSignal(plot, channel);
   else drawPeriods(plot, channel);
   if (channel.isDerived) return;
-  plot.drawRug(getColor("accepted"), channel.accepted, 0, RUG_HEIGHT - 2);
-  plot.drawRug(getColor("rejected"), channel.rejected, 0, RUG_HEIGHT + 2);
+  plot.drawRug(getColor("accepted"), channel.accepted, 0, RUG_HEIGHT / 2);
+  plot.drawRug(getColor("rejected"), channel.rejected, RUG_HEIGHT / 2, RUG_HEIGHT / 2);
 }
 
 /** Draw the ticks of the times after `origin`, with their marks from `markTop` and their labels at `labelY`. */

@@ -1,16 +1,18 @@
 // The trials of the page's index, with their windows and problems.
 
-/** Problems that differ only in their numbers are one kind. */
-const getProblemKind = ({ channel, text }) => `${channel}: ${text.replace(/-?\d+(\.\d+)?(e[+-]?\d+)?/g, "…")}`;
+const problemKinds = new Map();
+
+/** Problems that differ only in their numbers are one `kind`. */
+function createProblem(channel, text, feature = "") {
+  if (!problemKinds.has(text)) problemKinds.set(text, text.replace(/-?\d+(\.\d+)?(e[+-]?\d+)?/g, "…"));
+  return { channel, text, feature, kind: `${channel}: ${problemKinds.get(text)}` };
+}
 
 function createWindow(index, recording, row, name, span) {
-  const problems = index.measures
-    .map((measure, column) => ({
-      channel: measure.channel,
-      feature: measure.name,
-      text: index.problems[recording.problems[row][column]],
-    }))
-    .filter((problem) => problem.text);
+  const problems = index.measures.flatMap(({ channel, name: feature }, column) => {
+    const text = index.problems[recording.problems[row][column]];
+    return text ? [createProblem(channel, text, feature)] : [];
+  });
   const rejectedCount = recording.channels.reduce((sum, channel) => sum + channel.rejectedCounts[row], 0);
   const [start, end] = span;
   return { row, name, start, end, isDefined: start !== null, values: recording.values[row], problems, rejectedCount };
@@ -25,7 +27,7 @@ function createTrial(index, recording, position) {
     )
     .slice(index.hasBaselines ? 0 : 1);
   const problems = windows.flatMap((window) => window.problems);
-  const notes = recording.notes.map(([channel, text]) => ({ channel, text }));
+  const notes = recording.notes.map(([channel, text]) => createProblem(channel, text));
   const [onset, offset] = [spans[1][0], spans.at(-1)[1]];
   return {
     index: trialIndex,
@@ -43,7 +45,7 @@ function createTrial(index, recording, position) {
     end: Math.max(offset, spans[0][1] ?? offset),
     missingCount: problems.length,
     rejectedCount: windows.reduce((sum, window) => sum + window.rejectedCount, 0),
-    problemsByKind: new Map([...problems, ...notes].map((problem) => [getProblemKind(problem), problem])),
+    problems: [...problems, ...notes],
   };
 }
 

@@ -3,12 +3,14 @@
 const MIN_VIEW_SECONDS = 0.05;
 const DETAIL_SECONDS = 10;
 
-/** Return the times between the detected beats of `channel`, accepted or not, as a channel of heart periods. */
+/** Return the heart periods between all detected beats of `channel`; one that touches a rejected beat is rejected. */
 function deriveHeartPeriods(channel) {
   const beatTimes = Float64Array.from([...channel.accepted, ...channel.rejected]).sort();
   const times = beatTimes.subarray(1);
   const periods = times.map((time, index) => time - beatTimes[index]);
-  return { type: channel.type, rejected: channel.rejected, times, periods, isDerived: true };
+  const rejectedBeats = new Set(channel.rejected);
+  const rejected = times.filter((time, index) => rejectedBeats.has(time) || rejectedBeats.has(beatTimes[index]));
+  return { type: channel.type, rejected, times, periods, isDerived: true };
 }
 
 function describeChannel(channel) {
@@ -22,18 +24,33 @@ function describeChannel(channel) {
   return parts;
 }
 
-function createPanel(channel) {
+/** `enlargedKeys` holds the panels that the user has enlarged, so that they stay so in the next recording. */
+function createPanel(channel, notes, enlargedKeys) {
   const canvas = createElement("canvas", {});
   const counts = createElement("span", { className: "muted" });
+  const button = createElement("button", {});
+  const noteElements = notes
+    .filter(([type]) => type === channel.type && !channel.isDerived)
+    .map(([, text]) => createElement("span", { className: "missing" }, text));
   const element = createElement(
     "div",
     { className: channel.isDerived ? "panel periods" : "panel" },
-    createElement("p", {}, ...describeChannel(channel), counts),
+    createElement("p", {}, button, ...describeChannel(channel), counts, ...noteElements),
     createElement("div", {}, canvas),
   );
   element.dataset.channel = channel.type;
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", element.textContent);
+
+  const key = `${channel.type} ${element.className}`;
+  const applySize = () => {
+    button.textContent = element.classList.toggle("enlarged", enlargedKeys.has(key)) ? "Reduce" : "Enlarge";
+  };
+  button.onclick = () => {
+    if (!enlargedKeys.delete(key)) enlargedKeys.add(key);
+    applySize();
+  };
+  applySize();
   return { channel, element, canvas, counts };
 }
 
@@ -43,7 +60,8 @@ class Viewer {
     this.plots = getElement("plots");
     this.channels = [];
     this.panels = [];
-    new ResizeObserver(() => this.requestDraw()).observe(this.plots);
+    this.enlargedKeys = new Set();
+    this.resizeObserver = new ResizeObserver(() => this.requestDraw());
     this.addPlotListeners();
     const overview = getElement("overview");
     overview.onpointerdown = overview.onpointermove = (event) => {
@@ -106,7 +124,9 @@ class Viewer {
     this.rejectedTimes = Float64Array.from(channels.flatMap((channel) => [...channel.rejected])).sort();
     this.panels = channels
       .flatMap((channel) => (channel.traces && channel.eventName === "beats" ? [channel, deriveHeartPeriods(channel)] : [channel]))
-      .map(createPanel);
+      .map((channel) => createPanel(channel, this.trial.recording.notes, this.enlargedKeys));
+    this.resizeObserver.disconnect();
+    for (const { canvas } of this.panels) this.resizeObserver.observe(canvas);
     setChildren(getElement("panels"), this.panels.map((panel) => panel.element));
   }
 
@@ -179,7 +199,7 @@ class Viewer {
     const { plots } = this;
     let drag = null;
     plots.onpointerdown = (event) => {
-      if (event.button !== 0) return;
+      if (event.button !== 0 || event.target.matches("button")) return;
       plots.setPointerCapture(event.pointerId);
       drag = { event, view: this.view, isSelection: event.shiftKey };
     };
@@ -203,7 +223,9 @@ class Viewer {
       getElement("cursor").hidden = true;
       getElement("cursor-time").textContent = "";
     };
-    plots.ondblclick = (event) => this.zoomView(0.25, this.getTime(event));
+    plots.ondblclick = (event) => {
+      if (!event.target.matches("button")) this.zoomView(0.25, this.getTime(event));
+    };
     const handleWheel = (event) => {
       if (this.getShare(event) < 0) return; // over the value axes, the wheel scrolls the page
       event.preventDefault();
