@@ -30,9 +30,7 @@ def simulate_films(
     subjects, sets, y = np.indices(shape).reshape(3, -1)
     films = sets * shape[2] + y
     set_sd = 0 if has_film_ids else STIMULUS_SET_SD
-    effects = draw_effects(rng, sets, set_sd) + draw_effects(
-        rng, films, film_sd
-    )
+    effects = draw_effects(rng, sets, set_sd) + draw_effects(rng, films, film_sd)
     effects += effect * np.eye(shape[2], FEATURE_COUNT)[y]
     return create_table(rng, subjects, y, effects, stimulus_set=films if has_film_ids else sets)
 
