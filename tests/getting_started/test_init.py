@@ -76,6 +76,7 @@ def test_commented_settings_work_when_uncommented(tmp_path):
 def test_schemes_follow_the_design(tmp_path, frame, expected_schemes):
     config, _ = initialize_config(tmp_path, frame)
     assert list(config["cv"]) == expected_schemes
+    assert "selection_criterion" not in str(config)
     assert "is valid" in invoke_cli("validate", tmp_path / "data.yaml")
 
 

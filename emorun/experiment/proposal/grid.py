@@ -5,6 +5,7 @@ A cost model decides, not a timer, so that every machine proposes the same confi
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from emorun.config.table import TableConfig
@@ -53,10 +54,11 @@ def propose_plan(dataset: Dataset, create_config: Callable[[Settings], TableConf
     """
     configs = [create_config(settings) for settings in _list_settings(dataset)]
     configs.sort(key=lambda config: max(estimate_config_seconds(config, dataset), BUDGET_SECONDS))
+    # The plan's own config has its defaults resolved, which the proposal must leave open.
     for config in configs[:-1]:
         with suppress(InputError):  # such as too few rows for inner folds
-            return make_plan(config, dataset)
-    return make_plan(configs[-1], dataset)
+            return replace(make_plan(config, dataset), config=config)
+    return replace(make_plan(configs[-1], dataset), config=configs[-1])
 
 
 def _list_settings(dataset: Dataset) -> Iterator[Settings]:
