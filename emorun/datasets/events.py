@@ -1,6 +1,5 @@
 """The event table: the trials, baselines and startle probes of physiological recordings."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,20 +8,27 @@ import pandas as pd
 
 from emorun.config.recordings import RecordingSettings
 from emorun.datasets.blocks import add_trial_ids
+from emorun.datasets.event_times import (
+    TOLERANCE_SECONDS,
+    EventTimes,
+    TimeForm,
+    align_signals,
+    format_span,
+    read_time_column,
+    read_time_lists,
+)
 from emorun.errors import InputError
 from emorun.readers.recordings.formats import find_recording, read_recording
 from emorun.readers.recordings.signal import Signal
-from emorun.readers.tables.cells import parse_number
 from emorun.readers.tables.table import Table, read_table
 
 _COLUMNS = ("file", "subject", "emotion", "onset", "duration")
 _MAX_LISTED_ERRORS = 30
-_TOLERANCE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
 class RecordingEvents:
-    """The trials of one recording. Times are in s."""
+    """The trials of one recording. Times are in s; for dates, since 1970."""
 
     name: str  # as the event table spells it
     path: Path
@@ -30,6 +36,7 @@ class RecordingEvents:
     locations: list[str]  # the file and row of each trial
     windows: np.ndarray  # (n_trials, 1 + n_intervals, 2): the baseline (NaN if absent), then the intervals
     probe_times: np.ndarray
+    time_form: TimeForm = TimeForm.ELAPSED
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,12 @@ class Events:
     has_baselines: bool
 
 
+@dataclass(frozen=True)
+class _Spans:
+    onsets: EventTimes
+    durations: np.ndarray
+
+
 def load_events(settings: RecordingSettings) -> Events:
     """Read and check the event table, without opening a recording."""
     table = read_table(settings.path, _COLUMNS)
@@ -48,13 +61,19 @@ def load_events(settings: RecordingSettings) -> Events:
     if "startle" in settings.channels:
         table.require_column("probe_times", "The startle channel needs the times of the probes.")
     trials = pd.DataFrame({name: _read_ids(table, name) for name in ("subject", "stimulus_set", "emotion")})
-    windows = _read_windows(table, settings.n_intervals)
+    spans = _read_spans(table, "onset", "duration", settings.time_zone)
+    _check_rows(
+        table, np.isnan(spans.durations), "onset and duration are empty. Enter them, or remove the row."
+    )
+    baseline_spans = _read_spans(table, "baseline_onset", "baseline_duration", settings.time_zone)
+    windows = _build_windows(spans, baseline_spans, settings.n_intervals)
+    probes = read_time_lists(table, "probe_times", settings.time_zone)
     names = table.get_text("file")
     paths = _resolve_recording_paths(table, settings.path.parent)
+    _check_time_forms(table, paths, spans.onsets, baseline_spans.onsets, probes)
     _check_overlaps(table, paths, windows[:, 1, 0], windows[:, -1, 1])
     has_baseline = ~np.isnan(windows[:, 0, 0])
     trials = add_trial_ids(trials, paths.to_numpy(), windows[:, 1, 0], _read_trial_ids(table), has_baseline)
-    probes = _read_probe_times(table)
     if "startle" in settings.channels:
         _check_probe_times(table, probes, windows)
     recordings = [
@@ -64,7 +83,8 @@ def load_events(settings: RecordingSettings) -> Events:
             rows,
             [table.locate_row(row) for row in rows],
             windows[rows],
-            np.unique([time for row in rows for time in probes[row]]),
+            np.unique([time for row in rows for time in probes[row].seconds]),
+            TimeForm(spans.onsets.forms[rows[0]]),
         )
         for path, rows in paths.groupby(paths, sort=False).indices.items()
     ]
@@ -72,42 +92,71 @@ def load_events(settings: RecordingSettings) -> Events:
 
 
 def read_event_signals(recording: RecordingEvents, settings: RecordingSettings) -> dict[str, Signal]:
-    """Read a recording, and check that its events lie within it."""
+    """Return the signals of a recording on the clock of its events, which must lie within it."""
+    form = recording.time_form
+    starts, ends = np.nanmin(recording.windows, axis=(1, 2)), np.nanmax(recording.windows, axis=(1, 2))
     try:
         signals = read_recording(recording.path, settings)
+        signals = align_signals(signals, form, (starts.min(), ends.max()), settings)
     except InputError as error:
         raise InputError(f"{recording.locations[0]}: {error}") from error
     first = min(signal.start_time for signal in signals.values())
     last = max(signal.end_time for signal in signals.values())
-    starts, ends = np.nanmin(recording.windows, axis=(1, 2)), np.nanmax(recording.windows, axis=(1, 2))
+    is_outside = (starts < first - TOLERANCE_SECONDS) | (ends > last + TOLERANCE_SECONDS)
+    # Heart periods end with the last beat that the device detected, which can be long before the session did.
+    if signals.keys() == {"ibi"} and (
+        not len(signals["ibi"].values) or ((starts < last) & (ends > first)).any()
+    ):
+        return signals
     errors = [
-        f"{location}: {start:g} to {end:g} s lies outside {recording.name} ({first:g} to {last:g} s)."
-        for location, start, end in zip(recording.locations, starts, ends, strict=True)
-        if start < first - _TOLERANCE_SECONDS or end > last + _TOLERANCE_SECONDS
+        f"{recording.locations[index]}: {format_span(starts[index], ends[index], form)} lies outside "
+        f"{recording.name} ({format_span(first, last, form)})."
+        for index in np.flatnonzero(is_outside)
     ]
-    _raise_row_errors(errors, "Check the onsets and durations, which are in seconds, and the sampling rate.")
+    remedy = "Check the onsets and durations, which are in seconds, and the sampling rate."
+    if form != TimeForm.ELAPSED:
+        remedy = "Check the onsets, their time zone, and the durations, which are in seconds."
+    elif first > TOLERANCE_SECONDS:
+        remedy += " If the onsets count from the first sample, set recordings.onset_origin to first-sample."
+    _raise_row_errors(errors, remedy)
     return signals
 
 
 def _raise_row_errors(errors: list[str], remedy: str) -> None:
     """Raise one error that lists the invalid rows, if there are any."""
+    if len(errors) > _MAX_LISTED_ERRORS:
+        errors = [*errors[:_MAX_LISTED_ERRORS], f"… and {len(errors) - _MAX_LISTED_ERRORS} more rows."]
     if errors:
-        remainder = [f"… and {len(errors) - _MAX_LISTED_ERRORS} more rows."] * (
-            len(errors) > _MAX_LISTED_ERRORS
-        )
-        raise InputError("\n".join([*errors[:_MAX_LISTED_ERRORS], *remainder, remedy]))
+        raise InputError("\n".join([*errors, remedy]))
 
 
 def _check_rows(table: Table, is_invalid: np.ndarray, message: str) -> None:
-    for index in np.flatnonzero(is_invalid)[:1]:
-        raise InputError(f"{table.locate_row(index)}: {message}")
+    if is_invalid.any():
+        raise InputError(f"{table.locate_row(int(is_invalid.argmax()))}: {message}")
+
+
+def _check_time_forms(
+    table: Table, paths: pd.Series, onsets: EventTimes, baseline_onsets: EventTimes, probes: list[EventTimes]
+) -> None:
+    """Refuse times of one recording that are on different clocks."""
+    forms = pd.Series(onsets.forms).groupby(paths).transform("first").to_numpy()
+    is_mixed = (onsets.forms != forms) | (
+        (baseline_onsets.forms != forms) & ~np.isnan(baseline_onsets.seconds)
+    )
+    is_mixed |= [(times.forms != form).any() for times, form in zip(probes, forms, strict=True)]
+    _check_rows(
+        table,
+        is_mixed,
+        "the times of this file mix seconds, UTC times or dates without a zone. Give onset, baseline_onset "
+        "and probe_times in one of these forms.",
+    )
 
 
 def _check_overlaps(table: Table, paths: pd.Series, starts: np.ndarray, ends: np.ndarray) -> None:
     """Refuse trials that share samples, which a split could put on both of its sides."""
     spans = pd.DataFrame({"path": paths, "start": starts, "end": ends}).sort_values("start", kind="stable")
     previous_ends = spans.groupby("path")["end"].shift()
-    is_overlapping = (spans["start"] < previous_ends - _TOLERANCE_SECONDS).sort_index().to_numpy()
+    is_overlapping = (spans["start"] < previous_ends - TOLERANCE_SECONDS).sort_index().to_numpy()
     _check_rows(table, is_overlapping, "overlaps another trial of its file. Correct onset and duration.")
 
 
@@ -140,54 +189,37 @@ def _resolve_recording_paths(table: Table, directory: Path) -> pd.Series:
     return pd.Series([str(Path(str(paths[name])).resolve()) for name in names])
 
 
-def _read_windows(table: Table, n_intervals: int) -> np.ndarray:
+def _build_windows(trial_spans: _Spans, baseline_spans: _Spans, n_intervals: int) -> np.ndarray:
     """Return the windows of every row, laid out like RecordingEvents.windows."""
-    starts, durations = _read_spans(table, "onset", "duration")
-    _check_rows(table, np.isnan(starts), "onset and duration are empty. Enter them, or remove the row.")
-    edges = starts[:, None] + durations[:, None] * np.linspace(0, 1, n_intervals + 1)
-    baselines = np.full((table.n_rows, 1, 2), np.nan)
-    if table.find_column("baseline_onset") or table.find_column("baseline_duration"):
-        baseline_starts, baseline_durations = _read_spans(table, "baseline_onset", "baseline_duration")
-        baselines[:, 0] = np.column_stack([baseline_starts, baseline_starts + baseline_durations])
+    starts, baseline_starts = trial_spans.onsets.seconds, baseline_spans.onsets.seconds
+    edges = starts[:, None] + trial_spans.durations[:, None] * np.linspace(0, 1, n_intervals + 1)
+    baselines = np.column_stack([baseline_starts, baseline_starts + baseline_spans.durations])[:, None]
     return np.concatenate([baselines, np.stack([edges[:, :-1], edges[:, 1:]], axis=2)], axis=1)
 
 
-def _read_spans(table: Table, onset_name: str, duration_name: str) -> tuple[np.ndarray, np.ndarray]:
-    starts, durations = (
-        table.get_numbers(name, remedy="Give it in seconds.") for name in (onset_name, duration_name)
-    )
+def _read_spans(table: Table, onset_name: str, duration_name: str, time_zone: str | None) -> _Spans:
+    if not (table.find_column(onset_name) or table.find_column(duration_name)):
+        missing = np.full(table.n_rows, np.nan)
+        return _Spans(EventTimes(missing, np.zeros(table.n_rows)), missing)
+    onsets = read_time_column(table, onset_name, time_zone)
+    durations = table.get_numbers(duration_name, remedy="Give it in seconds.")
     _check_rows(
         table,
-        np.isnan(starts) != np.isnan(durations),
+        np.isnan(onsets.seconds) != np.isnan(durations),
         f"{onset_name} and {duration_name} go together. Enter both.",
     )
     _check_rows(table, durations <= 0, f"{duration_name} must be above 0 s. Correct it.")
-    return starts, durations
+    return _Spans(onsets, durations)
 
 
-def _check_probe_times(table: Table, probes: list[list[float]], windows: np.ndarray) -> None:
+def _check_probe_times(table: Table, probes: list[EventTimes], windows: np.ndarray) -> None:
     """Reject a probe outside its row's windows, such as one that is relative to the trial's onset."""
     starts, ends = np.nanmin(windows, axis=(1, 2)), np.nanmax(windows, axis=(1, 2))
     errors = [
-        f"{table.locate_row(index)}: the probe at {time:g} s lies outside the trial and its baseline "
-        f"({start:g} to {end:g} s)."
+        f"{table.locate_row(index)}: the probe at {time:.12g} s lies outside the trial and its baseline "
+        f"({start:.12g} to {end:.12g} s)."
         for index, (times, start, end) in enumerate(zip(probes, starts, ends, strict=True))
-        for time in times
-        if not start - _TOLERANCE_SECONDS <= time <= end + _TOLERANCE_SECONDS
+        for time in times.seconds
+        if not start - TOLERANCE_SECONDS <= time <= end + TOLERANCE_SECONDS
     ]
     _raise_row_errors(errors, "Give probe_times on the same clock as onset, separated by spaces.")
-
-
-def _read_probe_times(table: Table) -> list[list[float]]:
-    """Return the times in each cell of `probe_times`, which spaces or semicolons separate."""
-    probes = []
-    cells = table.get_text("probe_times") if table.find_column("probe_times") else [""] * table.n_rows
-    for index, cell in enumerate(cells):
-        times = [parse_number(text) for text in re.split(r",?[\s;]+", cell) if text]
-        if None in times or not np.isfinite(np.array(times, float)).all():
-            raise InputError(
-                f"{table.locate_row(index)}: probe_times {cell!r} is not a list of seconds. "
-                "Separate them by spaces."
-            )
-        probes.append([time for time in times if time is not None])
-    return probes

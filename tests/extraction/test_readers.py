@@ -68,7 +68,7 @@ def test_a_rate_that_contradicts_the_time_column_is_refused(tmp_path):
         read_eda(tmp_path / "a.csv", sampling_rate=50)
 
 
-def test_a_column_of_clock_times_is_ignored(tmp_path):
+def test_a_constant_time_of_day_is_ignored(tmp_path):
     FRAME.assign(time="10:15:00").to_csv(tmp_path / "a.csv", index=False)
     assert_eda(read_eda(tmp_path / "a.csv", sampling_rate=100))
 
@@ -89,13 +89,14 @@ def test_a_lone_column_takes_the_configured_rate_and_unit(tmp_path):
     [
         (FRAME.drop(columns="EDA"), "no channel 'eda'.*Available: time, ECG"),
         (FRAME.drop(columns="time"), "sampling rate is unknown"),
-        (FRAME.assign(time=FRAME["time"] * 1000), "unknown unit"),
+        (FRAME.assign(time=np.arange(200)), "unknown unit"),
         (
             FRAME.assign(time=FRAME["time"].astype(object).mask(FRAME.index == 9, "x")),
             "row 11, channel 'time'",
         ),
         (FRAME.assign(time=FRAME["time"].mask(FRAME.index == 9, np.inf)), "row 11: the time is infinite"),
-        (FRAME.drop(range(50, 90)), "row 52: the time column jumps"),
+        (pd.concat([FRAME, FRAME]), "row 202: the time goes back by 1.99 s"),
+        (FRAME.assign(time=FRAME["time"] + 1e7 * (FRAME.index >= 50)), "row 52: the time jumps.*limit"),
         (
             FRAME.assign(EDA=FRAME["EDA"].astype(object).mask(FRAME.index == 150, "off")),
             "row 152, channel 'EDA': 'off'",

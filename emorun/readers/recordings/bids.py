@@ -6,9 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from emorun.errors import InputError
-from emorun.readers.recordings.columns import read_columns
 from emorun.readers.recordings.signal import Signal, find_channel
+from emorun.readers.recordings.text_file import Layout, parse_samples, read_cells
 from emorun.readers.text import decode_text
+
+
+def is_bids_file(path: Path) -> bool:
+    return path.name.lower().endswith(".tsv.gz") and (
+        path.name.lower().endswith("physio.tsv.gz") or bool(list_bids_sidecars(path))
+    )
 
 
 def read_bids(path: Path, names: Sequence[str]) -> list[Signal]:
@@ -22,7 +28,9 @@ def read_bids(path: Path, names: Sequence[str]) -> list[Signal]:
         )
     header = metadata["Columns"]
     indices = [find_channel(name, header, path) for name in names]
-    columns = read_columns(path, indices, header, 0, {"sep": "\t"})
+    layout = Layout(path, 0, len(header), "\t")
+    cells = read_cells(layout, indices)
+    columns = {index: parse_samples(cells[index], header[index], layout) for index in indices}
     rate, start_time = float(metadata["SamplingFrequency"]), float(metadata.get("StartTime", 0))
     return [
         Signal(columns[index], rate, metadata.get(header[index], {}).get("Units", ""), start_time)

@@ -6,40 +6,53 @@ from pathlib import Path
 
 import numpy as np
 
+from emorun.config.recordings import RecordingSettings
 from emorun.errors import InputError, import_extra
+from emorun.readers.recordings.clock import Clock, parse_clock
 from emorun.readers.recordings.signal import Signal, find_channel
+from emorun.readers.recordings.size import check_sample_count
 
 
-def read_acq(path: Path, names: Sequence[str]) -> list[Signal]:
-    recording = import_extra("bioread", "physio").read_file(str(path))
-    if recording is None:
+def read_acq(path: Path, names: Sequence[str], settings: RecordingSettings) -> list[Signal]:
+    bioread = import_extra("bioread", "physio")
+    headers = bioread.read_headers(str(path))
+    if headers is None:
         raise InputError(f"{path}: not a readable AcqKnowledge file. Save it again.")
-    channel_names = [channel.name for channel in recording.channels]
-    channels = [recording.channels[find_channel(name, channel_names, path)] for name in names]
+    indices = [find_channel(name, [channel.name for channel in headers.channels], path) for name in names]
+    check_sample_count(max(headers.channels[index].point_count for index in indices), path)
+    recording = bioread.read_file(str(path), sorted(set(indices)))
+    # Each start of the acquisition leaves a dated marker. The file omits the pauses between several.
+    dates = [item.date_created_utc for item in recording.event_markers or [] if item.type_code == "apnd"]
+    clock = Clock(dates[0].timestamp(), True) if len(dates) == 1 and dates[0] else None
     return [
-        Signal(np.asarray(item.data, np.float64), item.samples_per_second, item.units) for item in channels
+        Signal(np.asarray(item.data, np.float64), item.samples_per_second, item.units, clock=clock)
+        for item in (recording.channels[index] for index in indices)
     ]
 
 
-def read_edf(path: Path, names: Sequence[str]) -> list[Signal]:
+def read_edf(path: Path, names: Sequence[str], settings: RecordingSettings) -> list[Signal]:
     edfio = import_extra("edfio", "physio")
-    recording = (
-        edfio.read_bdf(path)
-        if path.suffix.lower() == ".bdf"
-        else edfio.read_edf(path, header_encoding="latin-1")
-    )
+    read_file = edfio.read_bdf if path.suffix.lower() == ".bdf" else edfio.read_edf
+    recording = read_file(path, header_encoding="latin-1")
     if not recording.is_continuous:
         raise InputError(f"{path}: the recording is discontinuous (EDF+D). Export each part as its own file.")
+    try:
+        clock = parse_clock(f"{recording.startdate} {recording.starttime}", settings.time_zone)
+    except ValueError:  # an anonymised or invalid date
+        clock = None
     channels = [recording.signals[find_channel(name, recording.labels, path)] for name in names]
     return [
-        Signal(np.array(item.data, np.float64), item.sampling_frequency, item.physical_dimension)
+        Signal(np.array(item.data, np.float64), item.sampling_frequency, item.physical_dimension, clock=clock)
         for item in channels
     ]
 
 
-def read_wfdb(path: Path, names: Sequence[str]) -> list[Signal]:
+def read_wfdb(path: Path, names: Sequence[str], settings: RecordingSettings) -> list[Signal]:
     """`path` is the record's header. Each channel keeps its own sampling rate."""
-    record = import_extra("wfdb", "physio").read_record(path.resolve().with_suffix(""), layout="expanded")
+    wfdb = import_extra("wfdb", "physio")
+    record_path = path.resolve().with_suffix("")
+    check_sample_count(wfdb.read_header(record_path).n_frames or 0, path)  # the signals can be FLAC
+    record = wfdb.read_record(record_path, layout="expanded")
     channels = record.metadata.signals
     indices = [find_channel(name, [channel.name or "" for channel in channels], path) for name in names]
     return [
@@ -47,6 +60,7 @@ def read_wfdb(path: Path, names: Sequence[str]) -> list[Signal]:
             np.asarray(record.signals.values[index], np.float64),
             record.metadata.fs * record.signals.samples_per_frame[index],
             channels[index].units or "",
+            clock=parse_clock(f"{record.metadata.base_date} {record.metadata.base_time}", settings.time_zone),
         )
         for index in indices
     ]

@@ -1,162 +1,130 @@
-"""Signals in text: delimited columns and BIOPAC's text export."""
+"""Signals in delimited columns, as Shimmer, Polar, EmbracePlus and most scripts save them."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from emorun.config.recordings import RecordingSettings
 from emorun.errors import InputError
-from emorun.readers.recordings.columns import read_columns
-from emorun.readers.recordings.signal import Signal, find_channel, split_unit
-from emorun.readers.tables.cells import detect_decimal, fold_column_name, is_na_text, parse_number
-from emorun.readers.tables.delimited import detect_delimiter, read_first_rows
-from emorun.readers.text import detect_encoding
+from emorun.readers.recordings import heart_periods
+from emorun.readers.recordings.header import Header, read_header
+from emorun.readers.recordings.signal import Signal, find_channel
+from emorun.readers.recordings.text_file import Head, Layout, parse_samples, read_cells
+from emorun.readers.recordings.time_column import TimeColumn, list_time_columns, read_timestamps
+from emorun.readers.recordings.timestamps import Timestamps, build_signals
 
-_HEAD_BYTES = 65_536
-_BIOPAC_PATTERN = re.compile(r".*\n([\d.,]+) (m?sec)/sample\s*\n(\d+) channels?\s*\n")
-_TIME_NAMES = ("time", "t", "seconds", "times", "timesec", "timems")
-_SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "msec": 1e-3, "min": 60.0}
-# A longer step in a time column without a unit suggests milliseconds or a sample counter.
-_MAX_UNITLESS_STEP = 0.26
-_RATE_TOLERANCE = 0.1  # relative, between a time column and the configured sampling rate
+_RATE_REMEDY = "Set recordings.sampling_rate, or name the column of time stamps in recordings.time_column."
 
 
-def read_text_signals(path: Path, names: Sequence[str], sampling_rate: float | None) -> list[Signal]:
-    """Read a BIOPAC export, or columns under a header that may have a title above and units below it."""
-    text, encoding = _read_head(path)
-    delimiter = detect_delimiter(text)
-    rows, _ = read_first_rows(text, delimiter, str(path))
-    options = {
-        "sep": delimiter,
-        "encoding": encoding,
-        "decimal": detect_decimal(cell for row in rows for cell in row) or ".",
-    }
-    if match := _BIOPAC_PATTERN.match(text):
-        return _read_biopac_export(path, names, text.split("\n"), match, options)
-
-    header, units, first_row = _find_signal_header(rows, path)
-    indices = [find_channel(name, header, path) for name in names]
-    is_time = [fold_column_name(split_unit(name)[0]) in _TIME_NAMES for name in header]
-    time_index = is_time.index(True) if any(is_time) else None
-    columns = read_columns(path, indices, header, first_row, options, time_index)
-    start_time = 0.0
-    if time_index in columns:
-        unit = units[time_index] or "ms" * fold_column_name(header[time_index]).endswith("ms")
-        sampling_rate, start_time = _interpret_times(
-            path, columns[time_index], unit, sampling_rate, first_row
-        )
-    if sampling_rate is None:
+def read_delimited_signals(head: Head, names: Sequence[str], settings: RecordingSettings) -> list[Signal]:
+    header = read_header(head, names)
+    layout = header.layout
+    if not header.names and len(names) > 1:
         raise InputError(
-            f"{path}: the sampling rate is unknown. Set recordings.sampling_rate, or add a `time` "
-            "column in seconds."
+            f"{head.path}: one column without a header cannot hold {len(names)} channels. Name one."
         )
-    return [Signal(columns[index], sampling_rate, units[index], start_time) for index in indices]
+    titles = header.names or names
+    indices = [find_channel(name, titles, head.path) for name in names]
+    time_columns = _list_time_columns(header, indices, settings)
+    # Dates are slow to read, so the other columns are read only if the first is not the time.
+    cells = read_cells(layout, [*indices, *(column.index for column in time_columns[:1])])
+    if time_columns:
+        cells = _drop_empty_rows(cells)
+    columns = [(parse_samples(cells[index], titles[index], layout), header.units[index]) for index in indices]
 
-
-def _read_head(path: Path) -> tuple[str, str]:
-    """Return the complete lines in the first _HEAD_BYTES of `path`, and its encoding."""
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    encoding = detect_encoding(head)
-    text = re.sub(r"\r\n?", "\n", head.decode(encoding, "replace"))
-    if len(head) == _HEAD_BYTES:
-        text = text[: text.rfind("\n") + 1]
-    if "\0" in text or not text.strip():
-        raise InputError(
-            f"{path}: empty, or not a supported recording. Use text, .acq, .edf, WFDB, BIDS or E4."
+    period_name = next(iter(settings.channels.get("ibi", [])), None)
+    if list(names) != [period_name]:
+        stamps = _choose_timestamps(time_columns, cells, layout, settings, False)
+        return (
+            build_signals(stamps, columns) if stamps else _apply_sampling_rate(columns, head.path, settings)
         )
-    return text, encoding
+    values, unit = columns[0]
+    if signal := heart_periods.convert_beat_times(values):
+        return [signal]
+    periods = heart_periods.convert_periods(values, settings.units.get("ibi", unit), head.path)
+    return [_read_period_series(periods, time_columns, cells, layout, settings)]
 
 
-def _read_biopac_export(
-    path: Path, names: Sequence[str], lines: list[str], match: re.Match[str], options: dict[str, Any]
+def _list_time_columns(header: Header, indices: list[int], settings: RecordingSettings) -> list[TimeColumn]:
+    if not header.names:
+        return []
+    columns = list_time_columns(header.names, header.units, header.first_rows, header.layout, settings)
+    return [column for column in columns if column.index not in indices]
+
+
+def _drop_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows with neither a time nor a value."""
+    is_empty = cells.isna().all(axis=1)
+    return cells[~is_empty] if is_empty.any() else cells
+
+
+def _choose_timestamps(
+    columns: list[TimeColumn],
+    cells: pd.DataFrame,
+    layout: Layout,
+    settings: RecordingSettings,
+    has_beat_rows: bool,
+) -> Timestamps | None:
+    """Return the stamps of the first of `columns` that runs like a clock."""
+    errors = []
+    for column in columns:
+        source = cells if column.index in cells else read_cells(layout, [column.index]).loc[cells.index]
+        others = [item for item in columns if item is not column]
+        try:
+            stamps = read_timestamps(column, source[column.index], others, layout, settings, has_beat_rows)
+            if stamps:
+                stamps.check_order()
+                return stamps
+        except InputError as error:
+            if column.is_certain:
+                raise
+            errors.append(error)
+        if settings.time_column:
+            raise InputError(
+                f"{layout.path}: the column {column.name!r} does not advance like a clock. "
+                "Correct recordings.time_column."
+            )
+    # Counting rows instead would shift every trial after a gap, so the user has to ask for that.
+    if errors:
+        raise InputError(f"{errors[0]} If the file has no time stamps, set recordings.time_column to `none`.")
+    return None
+
+
+def _apply_sampling_rate(
+    columns: list[tuple[np.ndarray, str]], path: Path, settings: RecordingSettings
 ) -> list[Signal]:
-    """The header gives the sample period, a name and a unit for each channel, and two rows of bookkeeping."""
-    channel_count = int(match[3])
-    header_end = 3 + 2 * channel_count
-    header, units = ([line.strip() for line in lines[start:header_end:2]] for start in (3, 4))
-    has_time_column = not lines[header_end].startswith("CH")
-    indices = [find_channel(name, header, path) + has_time_column for name in names]
-    options["sep"] = "\t" if "\t" in lines[header_end] else options["sep"]
-    columns = read_columns(path, indices, [""] * has_time_column + header, header_end + 2, options)
-    rate = 1 / (float(match[1].replace(",", ".")) * _SECONDS_PER_UNIT[match[2]])
-    return [Signal(columns[index], rate, units[index - has_time_column]) for index in indices]
+    if settings.sampling_rate is None:
+        raise InputError(f"{path}: the sampling rate is unknown. {_RATE_REMEDY}")
+    return [Signal(values, settings.sampling_rate, unit) for values, unit in columns]
 
 
-def _find_signal_header(rows: list[list[str]], path: Path) -> tuple[list[str], list[str], int]:
-    """Return the channel names, their units, and the index of the first row of samples."""
-    cells = [[cell.strip() for cell in row] for row in rows]
-    number_counts = [sum(parse_number(cell) is not None for cell in row) for row in cells]
-    data_count = int(np.median(number_counts[len(rows) // 2 :]))
-    first_row = next(
-        (index for index, count in enumerate(number_counts) if 2 * count > data_count and index), 0
-    )
-    while first_row > 1 and _is_sample_row(cells[first_row - 1], len(cells[first_row])):
-        first_row -= 1  # the recording starts with missing samples
-    labels = [row for row in cells[:first_row] if sum(map(bool, row)) >= data_count - 1 and any(row)]
-    if not labels or (number_counts[0] >= max(data_count, 1) and len(labels) == 1):
+def _read_period_series(
+    periods: np.ndarray,
+    time_columns: list[TimeColumn],
+    cells: pd.DataFrame,
+    layout: Layout,
+    settings: RecordingSettings,
+) -> Signal:
+    """Return heart periods at their time stamps. Without stamps, each begins where the previous one ends."""
+    is_period = ~np.isnan(periods)
+    if not is_period.any():
+        return heart_periods.make_period_signal(periods[:0], periods[:0])
+    # The rows of a sampled channel are mostly empty, or repeat the period.
+    is_sampled = 0 < np.count_nonzero(np.diff(periods[is_period])) < 0.1 * len(periods)
+    if stamps := _choose_timestamps(time_columns, cells, layout, settings, not is_sampled):
+        seconds = pd.Series(stamps.seconds).ffill().to_numpy()
+        series = heart_periods.time_periods(periods, seconds, layout.path)
+        return stamps.apply_clock(replace(series, start_time=np.nanmin(seconds)) if is_sampled else series)
+    if is_sampled and (rate := settings.sampling_rate):
+        return heart_periods.convert_sampled_periods(Signal(periods, rate, "s"), layout.path)
+    periods = periods[is_period.argmax() : len(periods) - is_period[::-1].argmax()]
+    if np.isnan(periods).any():
+        row = cells.index[is_period.argmax() + np.isnan(periods).argmax()]
         raise InputError(
-            f"{path}: found no header above rows of numbers. Name each channel in the first row."
+            f"{layout.locate_row(row)}: a heart period is missing, so the times of the later beats are "
+            "unknown. Remove the row if no beat was lost, or add a time column."
         )
-    has_units = (
-        len(labels) > 1
-        and len(labels[-2]) == len(labels[-1])
-        and all(labels[-2][1:data_count])
-        and max(map(len, labels[-1])) <= 12
-        and data_count > 1
-    )
-    header = labels[-1 - has_units]
-    units = [split_unit(name)[1] for name in header]
-    if has_units:
-        units = [cell.strip("()[]-") or unit for cell, unit in zip(labels[-1], units, strict=True)]
-    if len(cells[first_row]) == len(header) + 1 and cells[first_row][-1]:  # row names, as R writes them
-        header, units = ["", *header], ["", *units]
-    return header, units, first_row
-
-
-def _is_sample_row(cells: list[str], column_count: int) -> bool:
-    return len(cells) == column_count and all(
-        is_na_text(cell) or parse_number(cell) is not None for cell in cells
-    )
-
-
-def _infer_time_scale(path: Path, step: float, sampling_rate: float | None) -> float:
-    """Return the seconds per unit of a time column that has no unit and advances by `step` a row."""
-    if sampling_rate is None:
-        if step <= _MAX_UNITLESS_STEP:
-            return 1.0
-        raise InputError(
-            f"{path}: the time column advances by {step:g} a row, in an unknown unit. Name it `time (s)` or "
-            "`time (ms)`, or set recordings.sampling_rate."
-        )
-    if step == 1:  # a sample counter
-        return 1 / sampling_rate
-    for scale in (*_SECONDS_PER_UNIT.values(), 1e-6, 1e-9):
-        if abs(step * scale * sampling_rate - 1) < _RATE_TOLERANCE:
-            return scale
-    raise InputError(
-        f"{path}: the time column advances by {step:g} a row, which contradicts recordings.sampling_rate "
-        f"({sampling_rate:g} Hz). Correct the rate, or name the column `time (s)` or `time (ms)`."
-    )
-
-
-def _interpret_times(
-    path: Path, times: np.ndarray, unit: str, sampling_rate: float | None, first_row: int
-) -> tuple[float | None, float]:
-    """Return the sampling rate and start time."""
-    for row in np.flatnonzero(np.isinf(times))[:1]:
-        raise InputError(f"{path}, row {first_row + 1 + row}: the time is infinite. Correct it.")
-    step = (times[-1] - times[0]) / max(len(times) - 1, 1)
-    if not step > 0:
-        return sampling_rate, 0.0
-    scale = _SECONDS_PER_UNIT.get(unit.lower()) or _infer_time_scale(path, step, sampling_rate)
-    deviations = np.abs(times - times[0] - step * np.arange(len(times)))
-    if deviations.max() > max(2 * step, 0.02 / scale):
-        row = first_row + 2 + int(np.abs(np.diff(times) - step).argmax())
-        raise InputError(
-            f"{path}, row {row}: the time column jumps, so the samples are not evenly spaced. "
-            "Fill the gap with rows that have only a time."
-        )
-    return 1 / (step * scale), float(times[0] * scale)
+    return heart_periods.make_period_signal(periods, periods.cumsum())

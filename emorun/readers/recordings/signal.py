@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from emorun.errors import InputError, format_names, suggest_name
+from emorun.readers.recordings.clock import Clock
 from emorun.readers.tables.cells import fold_column_name
+
+ADC_COUNTS = "ADC counts"  # the unit of a converter's raw output
 
 _UNIT_PATTERN = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 
@@ -24,6 +27,8 @@ class Signal:
     is_rectified: bool | None = None  # of an EMG; None if unknown
     # The ascending time of the beat that ends each heart period. Periods need not be contiguous.
     sample_times: np.ndarray | None = None
+    clock: Clock | None = None  # None if the recording has no date
+    note: str = ""  # an assumption of the reader
 
     @property
     def end_time(self) -> float:
@@ -43,6 +48,15 @@ class Signal:
             return self.sample_times[indices]
         return self.start_time + indices / self.sampling_rate
 
+    def shift_times(self, seconds: float) -> "Signal":
+        """Return the signal with `seconds` added to its times. Each sample keeps its date."""
+        return replace(
+            self,
+            start_time=self.start_time + seconds,
+            sample_times=None if self.sample_times is None else self.sample_times + seconds,
+            clock=self.clock and self.clock.advance(-seconds),
+        )
+
 
 def split_unit(header: str) -> tuple[str, str]:
     """Return the name and unit of a header such as `EDA (µS)`."""
@@ -50,20 +64,30 @@ def split_unit(header: str) -> tuple[str, str]:
     return (match[1], match[2].strip()) if match else (header.strip(), "")
 
 
-def find_channel(name: str, channel_names: Sequence[str], path: Path) -> int:
-    """Return the index of the channel `name`: exactly, or else ignoring letter case, spaces and a unit."""
+def match_channels(name: str, channel_names: Sequence[str]) -> list[int]:
+    """Return the indices of the channels `name`: exactly, or else ignoring letter case, spaces and a unit."""
     folded = fold_column_name(name)
+    # Shimmer puts the name of the device, which differs between subjects, before that of the channel.
+    shimmer_pattern = re.compile(rf".+_{re.escape(name.removesuffix('_CAL'))}_CAL", re.IGNORECASE)
     for is_match in (
         lambda channel: channel == name,
         lambda channel: fold_column_name(channel) == folded,
         lambda channel: fold_column_name(split_unit(channel)[0]) == folded,
+        shimmer_pattern.fullmatch,
     ):
-        indices = [index for index, channel in enumerate(channel_names) if is_match(channel)]
-        if len(indices) == 1:
-            return indices[0]
-        if indices:
-            numbers = format_names(index + 1 for index in indices)
-            raise InputError(f"{path}: {name!r} names the channels {numbers}. Rename all but one.")
-    raise InputError(
-        f"{path}: no channel {name!r}. {suggest_name(name, channel_names)} Correct recordings.channels."
-    )
+        if indices := [index for index, channel in enumerate(channel_names) if is_match(channel)]:
+            return indices
+    return []
+
+
+def find_channel(name: str, channel_names: Sequence[str], path: Path, key: str = "channels") -> int:
+    """Return the index of the one channel that `name`, from the setting `key`, matches."""
+    indices = match_channels(name, channel_names)
+    if len(indices) > 1:
+        numbers = format_names(index + 1 for index in indices)
+        raise InputError(f"{path}: {name!r} names the channels {numbers}. Rename all but one.")
+    if not indices:
+        raise InputError(
+            f"{path}: no channel {name!r}. {suggest_name(name, channel_names)} Correct recordings.{key}."
+        )
+    return indices[0]

@@ -1,0 +1,203 @@
+"""Finds the time column of a delimited file by its name and content, and its unit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from emorun.config.recordings import RecordingSettings
+from emorun.errors import InputError
+from emorun.readers.recordings import clock
+from emorun.readers.recordings.sampling import estimate_step, find_packets
+from emorun.readers.recordings.signal import find_channel, split_unit
+from emorun.readers.recordings.text_file import Layout, parse_samples
+from emorun.readers.recordings.timestamps import Timestamps
+from emorun.readers.tables.cells import fold_column_name, is_na_text, parse_number
+
+# These names always mean the time of the sample. The others may, as `daqtime` does and `trial_time` does not.
+_CERTAIN_NAME_PATTERN = re.compile(r"(t|seconds|time(stamp)?s?)(sec|[mun]?s)?")
+_POSSIBLE_NAME_PATTERN = re.compile(r"time|stamp|unix|clock|elapsed|zeit|temps\b|tiempo|tijd|^(ts?|date)\b")
+_WORD_PATTERN = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+")
+_MAX_PACKET_SECONDS = 5.0
+_RATE_TOLERANCE = 0.1  # relative, between a time column and the configured sampling rate
+# By seconds per unit: the steps at which no other unit gives a usual sampling rate.
+_UNAMBIGUOUS_STEPS = {1.0: (1e-5, 0.26), 1e-3: (1.5, 50.0)}
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    index: int
+    name: str
+    scale: float | None  # the seconds per unit that the header states
+    kind: Literal["number", "date", "time of day"]
+    first_cell: str
+    is_certain: bool  # otherwise a column that does not run like a clock is ignored
+
+    def find_unix_scale(self) -> float | None:
+        return clock.find_unix_scale(parse_number(self.first_cell) or 0)
+
+
+def list_time_columns(
+    header: Sequence[str],
+    units: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    layout: Layout,
+    settings: RecordingSettings,
+) -> list[TimeColumn]:
+    """Return the columns that can hold time stamps, judged by the first `rows`, the most likely first."""
+    if settings.ignores_timestamps:
+        return []
+    chosen_index = None
+    if settings.time_column:
+        chosen_index = find_channel(settings.time_column, header, layout.path, "time_column")
+    columns = []
+    for index, (title, unit) in enumerate(zip(header, units, strict=True)):
+        name = split_unit(title)[0]
+        words = _WORD_PATTERN.findall(name) or [""]
+        cell = next((row[index] for row in rows if index < len(row) and not is_na_text(row[index])), "")
+        is_certain = bool(_CERTAIN_NAME_PATTERN.fullmatch(fold_column_name(name)))
+        has_time_name = bool(
+            is_certain
+            or _POSSIBLE_NAME_PATTERN.search(" ".join(words).lower())
+            or clock.find_time_scale(name)
+        )
+        is_certain = is_certain if chosen_index is None else index == chosen_index
+        scale = clock.find_time_scale(unit) or clock.find_time_scale(words[-1])
+        scale = scale or clock.find_time_scale(re.sub("^times?(tamps?)?", "", name.lower()))
+        column = TimeColumn(index, title, scale, "number", cell, is_certain)
+        if clock.DATE_PATTERN.match(cell):
+            columns.append(replace(column, kind="date"))
+        elif clock.TIME_OF_DAY_PATTERN.search(cell):
+            columns.append(replace(column, kind="time of day"))
+        elif parse_number(cell, layout.decimal) is not None:
+            if is_certain or has_time_name or column.find_unix_scale():
+                columns.append(column)
+        elif index == chosen_index or (is_certain and re.match(r"\d+:\d", cell)):
+            raise InputError(
+                f"{layout.path}, column {title!r}: {cell!r} is not a time stamp. Use numbers, ISO dates or "
+                "h:mm:ss, or set recordings.time_column to `none` and recordings.sampling_rate."
+            )
+    # A sensor's own counter is steadier than the date at which a computer received the sample.
+    return sorted(
+        columns,
+        key=lambda item: (
+            item.index != chosen_index,
+            item.kind != "number",
+            not item.is_certain,
+            not item.find_unix_scale(),
+        ),
+    )
+
+
+def read_timestamps(
+    column: TimeColumn,
+    cells: pd.Series,
+    other_columns: Sequence[TimeColumn],
+    layout: Layout,
+    settings: RecordingSettings,
+    has_beat_rows: bool,
+) -> Timestamps | None:
+    """Return the stamps in `cells`, or None if they do not advance. `other_columns` can give the clock.
+
+    With `has_beat_rows`, a row is a heart beat instead of a sample.
+    """
+
+    def locate_row(index: int) -> str:
+        return layout.locate_row(cells.index[index])
+
+    values, is_utc = _parse_stamps(column, cells, layout, settings.time_zone)
+    if np.isinf(values).any():
+        raise InputError(f"{locate_row(int(np.isinf(values).argmax()))}: the time is infinite. Correct it.")
+    rows, times = find_packets(values)
+    if len(rows) < 2:
+        return None
+    scale, note = 1.0, ""
+    if column.kind == "number":
+        scale, note = _infer_scale(column, values, layout, settings, has_beat_rows)
+    # A column such as `stimulus_time` keeps its value for a whole trial.
+    if np.median(np.diff(rows)) > 1 and np.median(np.diff(times)) * scale > _MAX_PACKET_SECONDS:
+        return None
+
+    first_time = float(times[0] * scale)
+    is_calendar = first_time >= clock.MIN_UNIX_SECONDS
+    is_elapsed = column.kind == "number" and not is_calendar
+    first_clock = clock.Clock(first_time, is_utc) if is_calendar else None
+    # Polar's sensors count from 2000, so a date beside such a stamp is the better clock.
+    if column.kind != "date" and first_time < 1e9:
+        clocks = (_read_first_clock(item, settings.time_zone) for item in other_columns)
+        first_clock = next(filter(None, clocks), first_clock)
+    if is_elapsed:
+        return Timestamps(
+            values * scale, locate_row, first_clock and first_clock.advance(-first_time), note=note
+        )
+    return Timestamps((values - times[0]) * scale, locate_row, first_clock, is_elapsed=False, note=note)
+
+
+def _parse_stamps(
+    column: TimeColumn, cells: pd.Series, layout: Layout, time_zone: str | None
+) -> tuple[np.ndarray, bool]:
+    """Return the stamps as numbers, and whether calendar times among them are in UTC."""
+    if column.kind == "number":
+        return parse_samples(cells, column.name, layout), True
+    if column.kind == "date":
+        values, is_utc = clock.parse_dates(cells, time_zone)
+    else:
+        values, is_utc = clock.parse_times_of_day(cells), False
+    for row, text in cells[np.isnan(values)].dropna().items():
+        if not is_na_text(text.strip()):
+            raise InputError(
+                f"{layout.locate_row(row)}, column {column.name!r}: {text!r} is not a {column.kind}. "
+                "Correct it."
+            )
+    return values, is_utc
+
+
+def _read_first_clock(column: TimeColumn, time_zone: str | None) -> clock.Clock | None:
+    if scale := column.find_unix_scale():
+        seconds = (parse_number(column.first_cell) or 0) * scale
+        return clock.Clock(seconds, True) if seconds >= 1e9 else None
+    return clock.parse_clock(column.first_cell, time_zone)
+
+
+def _infer_scale(
+    column: TimeColumn, values: np.ndarray, layout: Layout, settings: RecordingSettings, has_beat_rows: bool
+) -> tuple[float, str]:
+    """Return the seconds per unit of a numeric time column, with a note if that is an assumption."""
+    time_unit, expected_rate = settings.time_unit, settings.sampling_rate
+    if time_unit == "sample" and expected_rate:
+        return 1 / expected_rate, ""
+    if scale := clock.find_time_scale(time_unit or "") or column.scale:
+        return scale, ""
+    if has_beat_rows and (scale := column.find_unix_scale()):
+        return scale, ""
+    step = estimate_step(values)
+    if not step:  # the stamps go back, in any unit
+        return 1.0, ""
+    if (scale := column.find_unix_scale()) and 1e-5 <= step * scale <= _MAX_PACKET_SECONDS:
+        return scale, ""
+    prefix = f"{layout.path}: the time column {column.name!r} advances by {step:g} a row"
+    remedy = "Set recordings.time_unit, or name the column `time (s)` or `time (ms)`"
+    if has_beat_rows:
+        for scale in (1.0, 1e-3, 1e-6, 1e-9):
+            if 0.2 <= step * scale <= 20:
+                return scale, ""
+    elif expected_rate:
+        if abs(step - 1) < 1e-9:  # a sample counter
+            return 1 / expected_rate, ""
+        for scale in (1.0, 1e-3, 1e-6, 1e-9, 60.0):
+            if abs(step * scale * expected_rate - 1) < _RATE_TOLERANCE:
+                return scale, ""
+        raise InputError(
+            f"{prefix}, which contradicts recordings.sampling_rate ({expected_rate:g} Hz). "
+            f"{remedy}, or correct the rate."
+        )
+    for scale, (lower, upper) in _UNAMBIGUOUS_STEPS.items():
+        if lower <= step <= upper:
+            note = f"{column.name} has no unit, so ms is assumed; see recordings.time_unit"
+            return scale, "" if scale == 1 else note
+    if column.name.lower() == "daqtime" and round(step) == 1:  # the CASE dataset, at 1 kHz
+        return 1e-3, ""
+    raise InputError(f"{prefix}, in an unknown unit. {remedy}, or set recordings.sampling_rate.")
