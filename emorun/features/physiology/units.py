@@ -15,8 +15,9 @@ from emorun.readers.recordings.signal import ADC_COUNTS, Signal
 _Conversion = Callable[[np.ndarray], np.ndarray]
 
 _MAX_LEVEL_SAMPLES = 100_000
-# Applied in order to a unit in lower case. A wrong encoding turns µ, ° or Ω into `?` or other non-ASCII characters.
+# A wrong encoding turns µ, ° or Ω into `?` or other non-ASCII characters.
 _SYMBOL = r"[^ ->@-~]+"
+# Substitutions that are applied in order to a unit in lower case.
 _SPELLINGS = [
     (r"[\s()\[\]^_*]|-(?!\d)", ""),
     (rf"^({_SYMBOL}|micro)(?=s|v|mho)", "u"),
