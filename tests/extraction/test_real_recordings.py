@@ -23,12 +23,13 @@ def get_raw_path(name):
 def test_heart_rate_follows_the_annotations_of_mit_bih_record_100(tmp_path):
     path = get_raw_path("wfdb/100.hea")
     annotations = wfdb.read_annotations(path.with_suffix(".atr"))
-    beats = annotations.sample[np.array(annotations.symbol) != "+"] / 360
-    expected = [60 / np.diff(beats[beats // 180 == index]).mean() for index in range(10)]
+    times, is_normal = annotations.sample / 360, np.array(annotations.symbol) == "N"
+    is_measured = is_normal[:-1] & is_normal[1:] & (times[:-1] // 180 == times[1:] // 180)
+    expected = [60 / np.diff(times)[is_measured & (times[1:] // 180 == index)].mean() for index in range(10)]
     actual = extract_events(tmp_path, [make_event(path, 0, 1800)], {"ecg": "MLII"}, n_intervals=10)[
         "intervals.csv"
     ]["HR"]
-    np.testing.assert_allclose(actual, expected, atol=0.5)
+    np.testing.assert_allclose(actual, expected, atol=0.05)
 
 
 def test_the_accepted_beats_of_mit_bih_record_100_are_its_normal_beats():
