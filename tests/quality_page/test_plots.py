@@ -99,6 +99,17 @@ def test_keys_visit_every_rejected_event(page, ecg_path):
             np.testing.assert_allclose(get_view(page), max(time, 5) + np.array([-5, 5]), atol=1e-3)
 
 
+def test_the_search_for_rejected_events_starts_within_the_trial(page, tmp_path):
+    analyses = {"ecg": Analysis({}, "beats", rejected_times=np.array([99.0, 150, 250, 301]))}
+    open_page(
+        page, write_page(tmp_path, [make_event("a.csv", 100, 200)], {"ecg": Signal(ECG, 1000)}, analyses)
+    )
+    for key, expected in (("n", [145, 155]), ("p", [245, 255])):
+        page.keyboard.press("t")
+        page.keyboard.press(key)
+        assert get_view(page) == expected
+
+
 def test_windows_are_shaded_by_kind(page, ecg_path):
     open_page(page, ecg_path)
     for name, expected in (("baseline", [40, 90]), ("interval", [100, 300]), ("problem", [300, 500])):

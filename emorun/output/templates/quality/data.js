@@ -14,7 +14,8 @@ function searchSorted(times, time) {
   return lower;
 }
 
-const selectTimes = (times, start, end) => times.subarray(searchSorted(times, start), searchSorted(times, end));
+const selectTimes = (times, start, end) =>
+  times.subarray(searchSorted(times, start), searchSorted(times, end));
 
 /** The exact minimum (`sign` -1) or maximum (`sign` 1) of any range of `values`, in logarithmic time. */
 class Pyramid {
@@ -76,7 +77,9 @@ async function decompressData(text) {
   const characters = atob(text);
   const bytes = new Uint8Array(characters.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = characters.charCodeAt(index);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+  return new Response(
+    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
+  ).arrayBuffer();
 }
 
 const readBytes = (buffer, [first, end]) => new Uint8Array(buffer, first, end - first);
@@ -123,6 +126,7 @@ async function loadChannels(recording, isCancelled) {
   const text = (await loadDataFile(recording.dataFile))[recording.checksum];
   if (isCancelled()) return null;
   const buffer = text && (await decompressData(text).catch(() => null));
-  if (!buffer) throw new Error(`The data file ${recording.dataFile} is damaged, or belongs to another extraction.`);
+  if (!buffer)
+    throw new Error(`The data file ${recording.dataFile} is damaged, or belongs to another extraction.`);
   return recording.channels.map((channel) => decodeChannel(buffer, channel));
 }

@@ -56,7 +56,10 @@ class TrialList {
   createFilter(id, groups) {
     const options = [["All", this.trials], ...groups];
     const select = getElement(id);
-    setChildren(select, options.map(([name, trials]) => new Option(`${name} (${formatCount(trials.length)})`)));
+    setChildren(
+      select,
+      options.map(([name, trials]) => new Option(`${name} (${formatCount(trials.length)})`)),
+    );
     return () => new Set(options[select.selectedIndex][1]);
   }
 
@@ -89,7 +92,11 @@ class TrialList {
     const isChanged = trial !== this.selected;
     this.selected = trial;
     const top = this.matches.indexOf(trial) * ROW_HEIGHT;
-    this.element.scrollTop = clampValue(this.element.scrollTop, top + ROW_HEIGHT - this.element.clientHeight, top);
+    this.element.scrollTop = clampValue(
+      this.element.scrollTop,
+      top + ROW_HEIGHT - this.element.clientHeight,
+      top,
+    );
     this.element.setAttribute("aria-activedescendant", trial ? `option-${trial.index}` : "");
     this.renderRows();
     if (isChanged) this.onSelect(trial);
@@ -98,7 +105,10 @@ class TrialList {
   renderRows() {
     const first = Math.floor(this.element.scrollTop / ROW_HEIGHT);
     const trials = this.matches.slice(first, first + Math.ceil(this.element.clientHeight / ROW_HEIGHT) + 1);
-    setChildren(getElement("trial-rows"), trials.map((trial, offset) => this.createRow(trial, first + offset)));
+    setChildren(
+      getElement("trial-rows"),
+      trials.map((trial, offset) => this.createRow(trial, first + offset)),
+    );
   }
 
   createRow(trial, position) {

@@ -30,7 +30,11 @@ class Plot {
     [canvas.width, canvas.height] = [width, height].map((length) => Math.round(length * devicePixelRatio));
     this.context = canvas.getContext("2d");
     this.context.scale(devicePixelRatio, devicePixelRatio);
-    Object.assign(this.context, { font: "11px system-ui, Arial, sans-serif", textBaseline: "middle", lineJoin: "round" });
+    Object.assign(this.context, {
+      font: "11px system-ui, Arial, sans-serif",
+      textBaseline: "middle",
+      lineJoin: "round",
+    });
   }
 
   getX(time) {
@@ -57,7 +61,8 @@ class Plot {
   /** Fill the visible part of a time span, and return its left and right edge. */
   fillSpan(color, start, end, top = 0, height = this.height) {
     const [left, right] = [start, end].map((time) => clampValue(this.getX(time), LEFT_MARGIN, this.right));
-    if (end > this.start && start < this.end) this.fillRectangle(color, left, top, Math.max(right - left, 1), height);
+    if (end > this.start && start < this.end)
+      this.fillRectangle(color, left, top, Math.max(right - left, 1), height);
     return [left, right];
   }
 
@@ -169,20 +174,32 @@ function drawTrace(plot, columns, color) {
   }
 }
 
+/** Return the centre of the band of `trace` at `time`; NaN in a gap. */
+function interpolateTrace(trace, time) {
+  const position = clampValue((time - trace.start) / trace.step, 0, trace.length - 1);
+  const [before, after] = [Math.floor(position), Math.ceil(position)].map(
+    (index) => (trace.minima.getExtreme(index, index + 1) + trace.maxima.getExtreme(index, index + 1)) / 2,
+  );
+  return before + (position % 1) * (after - before);
+}
+
 function drawSignal(plot, channel) {
   const sampledTraces = channel.traces.map((trace) => sampleTrace(plot, trace));
   plot.drawValueAxis(sampledTraces.flat().flatMap((column) => [column.lower, column.upper]));
   plot.clipMargin();
-  sampledTraces.forEach((columns, axis) => drawTrace(plot, columns, TRACE_COLORS[axis % TRACE_COLORS.length]));
+  sampledTraces.forEach((columns, axis) =>
+    drawTrace(plot, columns, TRACE_COLORS[axis % TRACE_COLORS.length]),
+  );
 
   const [trace] = channel.traces;
   const getMarkerY = (time) => {
-    const index = clampValue(Math.round((time - trace.start) / trace.step), 0, trace.length - 1);
-    const y = plot.getY((trace.minima.getExtreme(index, index + 1) + trace.maxima.getExtreme(index, index + 1)) / 2);
+    const y = plot.getY(interpolateTrace(trace, time));
     return Number.isNaN(y) ? plot.height / 2 : y;
   };
   const [acceptedColor, rejectedColor] = [getColor("accepted"), getColor("rejected")];
-  const [accepted, rejected] = [channel.accepted, channel.rejected].map((times) => selectTimes(times, plot.start, plot.end));
+  const [accepted, rejected] = [channel.accepted, channel.rejected].map((times) =>
+    selectTimes(times, plot.start, plot.end),
+  );
   const hasSpace = (times) => times.length * MIN_MARKER_SPACING <= plot.width;
   if (hasSpace(accepted) && hasSpace(rejected)) {
     for (const time of accepted) plot.drawDot(acceptedColor, plot.getX(time), getMarkerY(time), 3.5);
@@ -196,14 +213,18 @@ function drawSignal(plot, channel) {
 function drawPeriods(plot, { times, periods, rejected }) {
   const first = searchSorted(times, plot.start);
   const visiblePeriods = periods.subarray(first, searchSorted(times, plot.end));
-  plot.drawValueAxis(visiblePeriods.map((period) => Math.min(period, MAX_PERIOD_SECONDS)), 0.1);
+  plot.drawValueAxis(
+    visiblePeriods.map((period) => Math.min(period, MAX_PERIOD_SECONDS)),
+    0.1,
+  );
   plot.clipMargin();
   const radius = visiblePeriods.length * MIN_MARKER_SPACING <= plot.width ? 2.5 : 1.5;
   const rejectedColor = getColor("rejected");
   visiblePeriods.forEach((period, offset) => {
     const time = times[first + offset];
     const [x, y] = [plot.getX(time), plot.getY(Math.min(period, MAX_PERIOD_SECONDS))];
-    if (selectTimes(rejected, time - 1e-4, time + 1e-4).length) plot.drawCross(rejectedColor, x, y, radius + 1);
+    if (selectTimes(rejected, time - 1e-4, time + 1e-4).length)
+      plot.drawCross(rejectedColor, x, y, radius + 1);
     else plot.drawDot(TRACE_COLORS[0], x, y, radius);
   });
 }
@@ -211,7 +232,9 @@ function drawPeriods(plot, { times, periods, rejected }) {
 const getWindowColor = (window) => getColor(window.name === "baseline" ? "baseline" : "interval");
 
 function listVisibleWindows(plot, trial) {
-  return trial.windows.filter((window) => window.isDefined && window.end > plot.start && window.start < plot.end);
+  return trial.windows.filter(
+    (window) => window.isDefined && window.end > plot.start && window.start < plot.end,
+  );
 }
 
 function shadeWindows(plot, trial, channelType) {
@@ -221,7 +244,11 @@ function shadeWindows(plot, trial, channelType) {
   }
   for (const window of listVisibleWindows(plot, trial)) {
     const hasProblem = window.problems.some((problem) => problem.channel === channelType);
-    const [left, right] = plot.fillSpan(hasProblem ? getColor("problem") : getWindowColor(window), window.start, window.end);
+    const [left, right] = plot.fillSpan(
+      hasProblem ? getColor("problem") : getWindowColor(window),
+      window.start,
+      window.end,
+    );
     if (right - left < 4) continue;
     for (const x of [left, right]) plot.fillRectangle("#b4c0cb", Math.round(x), 0, 1, plot.height);
   }
@@ -241,7 +268,11 @@ function drawPanel(canvas, view, trial, channel) {
 /** Draw the ticks of the times after `origin`, with their marks from `markTop` and their labels at `labelY`. */
 function drawTimeAxis(plot, title, origin, markTop, labelY) {
   const labelWidth = plot.context.measureText((plot.end - origin).toFixed(3)).width;
-  for (const { value, label } of listTicks(plot.start - origin, plot.end - origin, plot.width / (labelWidth + 20))) {
+  for (const { value, label } of listTicks(
+    plot.start - origin,
+    plot.end - origin,
+    plot.width / (labelWidth + 20),
+  )) {
     const x = plot.getX(origin + value);
     plot.fillRectangle(getColor("muted"), Math.round(x), markTop, 1, 4);
     plot.drawLabel(label, x, labelY, LEFT_MARGIN - 4, plot.right);
@@ -262,7 +293,8 @@ function drawOnsetAxis(canvas, view, trial) {
   for (const other of trial.recording.trials) {
     if (other !== trial) drawBar(otherColor, { start: other.onset, end: other.offset }, other.label, "muted");
   }
-  for (const window of listVisibleWindows(plot, trial)) drawBar(getWindowColor(window), window, window.name, "text");
+  for (const window of listVisibleWindows(plot, trial))
+    drawBar(getWindowColor(window), window, window.name, "text");
 }
 
 function drawClockAxis(canvas, view) {

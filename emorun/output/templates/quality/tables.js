@@ -1,7 +1,9 @@
 // The heading, the values and the problems of the selected trial.
 
 function createTableRow(tagName, cells) {
-  const elements = cells.map((cell) => (cell instanceof HTMLTableCellElement ? cell : createElement(tagName, {}, cell)));
+  const elements = cells.map((cell) =>
+    cell instanceof HTMLTableCellElement ? cell : createElement(tagName, {}, cell),
+  );
   return createElement("tr", {}, ...elements);
 }
 
@@ -54,7 +56,13 @@ function renderTables(trial, measures, showWindow) {
     ...trial.notes.map(({ channel, text }) => ["all", channel, "", text]),
   ];
   getElement("values").tHead.replaceChildren(createTableRow("th", header));
-  setChildren(getElement("values").tBodies[0], valueRows.map((cells) => createTableRow("td", cells)));
-  setChildren(getElement("problems").tBodies[0], problemRows.map((cells) => createTableRow("td", cells)));
+  setChildren(
+    getElement("values").tBodies[0],
+    valueRows.map((cells) => createTableRow("td", cells)),
+  );
+  setChildren(
+    getElement("problems").tBodies[0],
+    problemRows.map((cells) => createTableRow("td", cells)),
+  );
   getElement("problems").hidden = !problemRows.length;
 }

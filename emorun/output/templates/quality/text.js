@@ -23,5 +23,8 @@ const formatValue = (value) => (Math.abs(value) >= 1000 ? value.toFixed(0) : val
 function formatClockTime(time) {
   const date = new Date(Math.round(time * 1000));
   if (time < 1e8 || Number.isNaN(date.getTime())) return `${formatSeconds(time)} s`;
-  return `${formatSeconds(time)} s (${date.toISOString().replace("T", " ").replace(/(\.000)?Z/, "")} UTC)`;
+  return `${formatSeconds(time)} s (${date
+    .toISOString()
+    .replace("T", " ")
+    .replace(/(\.000)?Z/, "")} UTC)`;
 }

@@ -15,7 +15,16 @@ function createWindow(index, recording, row, name, span) {
   });
   const rejectedCount = recording.channels.reduce((sum, channel) => sum + channel.rejectedCounts[row], 0);
   const [start, end] = span;
-  return { row, name, start, end, isDefined: start !== null, values: recording.values[row], problems, rejectedCount };
+  return {
+    row,
+    name,
+    start,
+    end,
+    isDefined: start !== null,
+    values: recording.values[row],
+    problems,
+    rejectedCount,
+  };
 }
 
 function createTrial(index, recording, position) {
@@ -23,7 +32,13 @@ function createTrial(index, recording, position) {
   const spans = recording.windows[position];
   const windows = spans
     .map((span, offset) =>
-      createWindow(index, recording, position * spans.length + offset, offset ? String(offset) : "baseline", span),
+      createWindow(
+        index,
+        recording,
+        position * spans.length + offset,
+        offset ? String(offset) : "baseline",
+        span,
+      ),
     )
     .slice(index.hasBaselines ? 0 : 1);
   const problems = windows.flatMap((window) => window.problems);
@@ -54,5 +69,7 @@ function createTrials(index) {
   for (const recording of index.recordings) {
     recording.trials = recording.trialIndices.map((_, position) => createTrial(index, recording, position));
   }
-  return index.recordings.flatMap((recording) => recording.trials).sort((left, right) => left.index - right.index);
+  return index.recordings
+    .flatMap((recording) => recording.trials)
+    .sort((left, right) => left.index - right.index);
 }

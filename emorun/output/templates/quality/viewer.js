@@ -9,7 +9,9 @@ function deriveHeartPeriods(channel) {
   const times = beatTimes.subarray(1);
   const periods = times.map((time, index) => time - beatTimes[index]);
   const rejectedBeats = new Set(channel.rejected);
-  const rejected = times.filter((time, index) => rejectedBeats.has(time) || rejectedBeats.has(beatTimes[index]));
+  const rejected = times.filter(
+    (time, index) => rejectedBeats.has(time) || rejectedBeats.has(beatTimes[index]),
+  );
   return { type: channel.type, rejected, times, periods, isDerived: true };
 }
 
@@ -19,7 +21,9 @@ function describeChannel(channel) {
   const parts = [createElement("b", {}, channel.unit ? `${channel.type} (${channel.unit})` : channel.type)];
   if (channel.traces) {
     const binText = `, minimum and maximum of every ${channel.binSize} samples`;
-    parts.push(createNote(`${Number(channel.samplingRate.toFixed(2))} Hz${channel.binSize > 1 ? binText : ""}`));
+    parts.push(
+      createNote(`${Number(channel.samplingRate.toFixed(2))} Hz${channel.binSize > 1 ? binText : ""}`),
+    );
   }
   return parts;
 }
@@ -123,11 +127,16 @@ class Viewer {
     this.channels = channels;
     this.rejectedTimes = Float64Array.from(channels.flatMap((channel) => [...channel.rejected])).sort();
     this.panels = channels
-      .flatMap((channel) => (channel.traces && channel.eventName === "beats" ? [channel, deriveHeartPeriods(channel)] : [channel]))
+      .flatMap((channel) =>
+        channel.traces && channel.eventName === "beats" ? [channel, deriveHeartPeriods(channel)] : [channel],
+      )
       .map((channel) => createPanel(channel, this.trial.recording.notes, this.enlargedKeys));
     this.resizeObserver.disconnect();
     for (const { canvas } of this.panels) this.resizeObserver.observe(canvas);
-    setChildren(getElement("panels"), this.panels.map((panel) => panel.element));
+    setChildren(
+      getElement("panels"),
+      this.panels.map((panel) => panel.element),
+    );
   }
 
   /** Show `duration` s from `start`, as far as the recording allows. */
@@ -136,7 +145,7 @@ class Viewer {
     const length = Math.min(Math.max(duration, MIN_VIEW_SECONDS), bounds.end - bounds.start);
     const first = clampValue(start, bounds.start, bounds.end - length);
     this.view = { start: first, end: first + length };
-    this.visitedTime = undefined;
+    this.visitedTime = this.shownSpan = undefined;
     getElement("view-start").value = formatSeconds(this.view.start);
     getElement("view-end").value = formatSeconds(this.view.end);
     this.requestDraw();
@@ -145,6 +154,7 @@ class Viewer {
   showSpan({ start, end }) {
     const margin = 0.02 * (end - start);
     this.setView(start - margin, end - start + 2 * margin);
+    this.shownSpan = { start, end };
   }
 
   centerView(time, duration) {
@@ -163,8 +173,9 @@ class Viewer {
 
   /** Return the time of the next (`direction` 1) or previous (-1) rejected event, or undefined. */
   findRejectedEvent(direction) {
-    const edge = direction > 0 ? this.view.start : this.view.end;
-    const origin = this.visitedTime ?? (this.duration > 1.001 * DETAIL_SECONDS ? edge : this.center);
+    // The search starts at the edge of a trial, a window or a wide view, and otherwise at the centre.
+    const span = this.shownSpan ?? (this.duration > 1.001 * DETAIL_SECONDS ? this.view : undefined);
+    const origin = this.visitedTime ?? span?.[direction > 0 ? "start" : "end"] ?? this.center;
     const index = searchSorted(this.rejectedTimes, origin + direction * 1e-4);
     return this.rejectedTimes[direction > 0 ? index : index - 1];
   }
@@ -181,7 +192,8 @@ class Viewer {
     const [start, end] = ["view-start", "view-end"].map((id) => getElement(id).valueAsNumber);
     if (Number.isNaN(start + end)) this.panView(0);
     else if (start < end) this.setView(start, end - start);
-    else if (changedInput.id === "view-start") this.setView(start, Math.min(this.duration, this.bounds.end - start));
+    else if (changedInput.id === "view-start")
+      this.setView(start, Math.min(this.duration, this.bounds.end - start));
     else this.setView(end - this.duration, this.duration);
   }
 
@@ -243,13 +255,16 @@ class Viewer {
   /** Mark the range from the pointer position of `firstEvent` to that of `event`, and print the latter's time. */
   showCursor(event, firstEvent) {
     const width = this.plots.clientWidth - LEFT_MARGIN;
-    const positions = [event, firstEvent].map((item) => LEFT_MARGIN + clampValue(this.getShare(item), 0, 1) * width);
+    const positions = [event, firstEvent].map(
+      (item) => LEFT_MARGIN + clampValue(this.getShare(item), 0, 1) * width,
+    );
     const cursor = getElement("cursor");
     cursor.hidden = false;
     cursor.style.left = `${Math.min(...positions)}px`;
     cursor.style.width = `${Math.abs(positions[1] - positions[0])}px`;
     const time = this.getTime(event);
-    getElement("cursor-time").textContent = `${formatClockTime(time)} · ${formatSeconds(time - this.trial.onset)} s from onset`;
+    getElement("cursor-time").textContent =
+      `${formatClockTime(time)} · ${formatSeconds(time - this.trial.onset)} s from onset`;
   }
 
   requestDraw() {
