@@ -32,8 +32,11 @@ def inspect_model(model_name: str, layer: int | None) -> tuple[int, int]:
     return (n_layers // 2 if layer is None else layer), config.hidden_size
 
 
-def compute_embedding(model_name: str, layer: int, signal: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
-    """Return the mean hidden state of the whole segment, whose pauses are part of the model's input."""
+def compute_embedding(model_name: str, layer: int, signal: np.ndarray, *_: object) -> np.ndarray:
+    """Return the mean hidden state of the whole segment, whose pauses are part of the model's input.
+
+    The further arguments of an extractor are unused: `signal` is already limited to the analysed band.
+    """
     encode_chunk = _load_encoder(model_name, layer)
     chunks = np.array_split(signal, -(-len(signal) // (MAX_CHUNK_SECONDS * SAMPLING_RATE)))
     torch = import_extra("torch", "embeddings")

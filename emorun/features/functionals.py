@@ -6,6 +6,7 @@ import numpy as np
 
 from emorun.features.mfcc import MFCC_NAMES, compute_energies, compute_mfccs, compute_speech_mfccs
 from emorun.features.pitch import estimate_f0
+from emorun.readers.audio import MAX_FREQUENCY
 
 DELTA_RADIUS = 2  # frames on each side
 REFERENCE_F0 = 27.5  # Hz; F0 is given in semitones above it
@@ -23,16 +24,18 @@ FUNCTIONAL_NAMES = (
 MFCC_MEAN_NAMES = tuple(f"{name}_mean" for name in MFCC_NAMES)
 
 
-def compute_mfcc_means(signal: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
+def compute_mfcc_means(signal: np.ndarray, is_speech: np.ndarray, max_frequency: float) -> np.ndarray:
     """Return the values of MFCC_MEAN_NAMES."""
-    return compute_speech_mfccs(signal, is_speech).mean(axis=0)
+    return compute_speech_mfccs(signal, is_speech, max_frequency).mean(axis=0)
 
 
-def compute_functionals(signal: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
+def compute_functionals(
+    signal: np.ndarray, is_speech: np.ndarray, max_frequency: float = MAX_FREQUENCY
+) -> np.ndarray:
     """Return the values of FUNCTIONAL_NAMES. Those of F0 are NaN if no speech frame is voiced."""
     semitones = 12 * np.log2(np.where(is_speech, estimate_f0(signal), np.nan) / REFERENCE_F0)
     prosody = np.column_stack([compute_energies(signal), semitones])
-    static = np.column_stack([compute_mfccs(signal), prosody])
+    static = np.column_stack([compute_mfccs(signal, max_frequency), prosody])
     contours = np.column_stack([static, compute_deltas(static)])[is_speech]
     fractions = [np.isfinite(semitones[is_speech]).mean(), is_speech.mean()]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a contour without values

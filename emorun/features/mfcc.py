@@ -1,12 +1,12 @@
 """The speech front end: frames, energy-based speech detection and MFCCs of a 16 kHz signal."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from emorun.readers.audio import SAMPLING_RATE
+from emorun.readers.audio import MAX_FREQUENCY, SAMPLING_RATE
 
 FRAME_LENGTH = 640  # samples
 HOP_LENGTH = 320
@@ -54,22 +54,27 @@ def detect_speech(signal: np.ndarray) -> np.ndarray:
     return energies > max(level - SPEECH_RANGE_DB, SILENCE_DBFS)
 
 
-def compute_mfccs(signal: np.ndarray) -> np.ndarray:
+def compute_mfccs(signal: np.ndarray, max_frequency: float = MAX_FREQUENCY) -> np.ndarray:
     """Return (n_frames, N_MFCC): the DCT of the natural logarithm of each frame's mel band energies."""
-    return map_frames(_transform_frames, signal)
+    return map_frames(partial(_transform_frames, max_frequency=max_frequency), signal)
 
 
-def compute_speech_mfccs(signal: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
+def compute_speech_mfccs(signal: np.ndarray, is_speech: np.ndarray, max_frequency: float) -> np.ndarray:
     """Return the MFCCs of the frames that `is_speech` marks."""
-    return compute_mfccs(signal)[is_speech]
+    return compute_mfccs(signal, max_frequency)[is_speech]
+
+
+def compute_log_band_energies(mfccs: np.ndarray) -> np.ndarray:
+    """Invert the DCT of `compute_mfccs`."""
+    return mfccs @ _make_transforms()[1].T
 
 
 @cache
-def make_mel_filters() -> np.ndarray:
+def make_mel_filters(max_frequency: float = MAX_FREQUENCY) -> np.ndarray:
     """Return librosa's default filterbank (N_MFCC, n_bins), whose own import costs a second."""
     # Slaney's mel scale is linear up to 1 kHz (15 mel) and logarithmic above.
     log_step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(SAMPLING_RATE / 2000) / log_step, N_MFCC + 2)
+    mels = np.linspace(0, 15 + np.log(max_frequency / 1000) / log_step, N_MFCC + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
     frequencies = np.fft.rfftfreq(FRAME_LENGTH, 1 / SAMPLING_RATE)
     triangles = np.array([np.interp(frequencies, band, [0, 1, 0]) for band in sliding_window_view(edges, 3)])
@@ -84,8 +89,8 @@ def _make_transforms() -> tuple[np.ndarray, np.ndarray]:
     return np.hanning(FRAME_LENGTH + 1)[:-1], dct / np.linalg.norm(dct, axis=0)
 
 
-def _transform_frames(frames: np.ndarray) -> np.ndarray:
+def _transform_frames(frames: np.ndarray, max_frequency: float) -> np.ndarray:
     window, dct = _make_transforms()
     spectra = np.fft.rfft(frames * window)
-    band_energies = (spectra.real**2 + spectra.imag**2) @ make_mel_filters().T
+    band_energies = (spectra.real**2 + spectra.imag**2) @ make_mel_filters(max_frequency).T
     return np.log(np.maximum(band_energies, MIN_ENERGY)) @ dct

@@ -1,39 +1,66 @@
 """Audio files to mono signals at 16 kHz."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from emorun.errors import InputError
-from emorun.limits import MAX_AUDIO_SAMPLING_RATE, MAX_AUDIO_SECONDS, check_limit
+from emorun.readers.audio_decoders import CONTAINER_SUFFIXES, SOUNDFILE_SUFFIXES, open_stream
 
 SAMPLING_RATE = 16_000
-# The last line cannot be decoded; it is listed so that such a file is reported instead of overlooked.
-AUDIO_SUFFIXES = (
-    *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"),
-    *(".m4a", ".aac", ".wma"),
-)
+MAX_FREQUENCY = SAMPLING_RATE / 2  # Hz
+AUDIO_SUFFIXES = (*SOUNDFILE_SUFFIXES, *CONTAINER_SUFFIXES)
 
 _BLOCK_SECONDS = 30
+# Recorders and resamplers each attenuate the top tenth of the band differently.
+_PASSBAND_SHARE = 0.9
+_LOW_PASS_LENGTH = 513  # samples; with the Kaiser window below, 100 dB within 200 Hz
+_KAISER_BETA = 10.0
+# A channel whose correlation with the loudest one is lower has the opposite polarity.
+_INVERTED_CORRELATION = -0.5
 
 
-def read_duration(path: Path) -> float:
-    """Return the duration in seconds that the header states. A file of 0 bytes is empty."""
+@dataclass(frozen=True)
+class AudioInfo:
+    duration: float  # s
+    sampling_rate: int
+
+    @property
+    def max_frequency(self) -> float:
+        """The upper edge, in Hz, of the band that can be analysed."""
+        if self.sampling_rate >= SAMPLING_RATE:
+            return MAX_FREQUENCY
+        return float(round(_PASSBAND_SHARE * self.sampling_rate / 2))
+
+
+def read_audio_info(path: Path) -> AudioInfo:
+    """Return the duration and sampling rate. A file is decoded only if its header has no reliable length."""
     if _is_empty(path):
-        return 0.0
-    with _open_audio(path) as file:
-        return file.frames / file.samplerate
+        return AudioInfo(0.0, SAMPLING_RATE)
+    status = path.stat()
+    with open_stream(path) as stream:
+        n_samples = stream.n_samples
+        if n_samples is None:
+            n_samples = _count_samples(path.absolute(), status.st_size, status.st_mtime_ns)
+        return AudioInfo(
+            n_samples / stream.sampling_rate, stream.sampling_rate if n_samples else SAMPLING_RATE
+        )
 
 
-def read_audio(path: Path) -> np.ndarray:
-    """Return the mean of the channels at SAMPLING_RATE, as float32. Only that signal is held whole."""
+def read_audio(path: Path, max_frequency: float = MAX_FREQUENCY) -> np.ndarray:
+    """Return the mean of the channels at SAMPLING_RATE, without the frequencies above `max_frequency`.
+
+    The signal is float32, and is the only array that is held whole.
+    """
     blocks = [np.empty(0, np.float32)]
     if not _is_empty(path):
-        with _open_audio(path) as file:
-            blocks.extend(_resample_blocks(_read_blocks(file, path), file.samplerate))
+        with open_stream(path) as stream:
+            regular_blocks = _regroup_blocks(stream.blocks, _BLOCK_SECONDS * stream.sampling_rate)
+            mono_blocks = (_mix_channels(block, path) for block in regular_blocks)
+            blocks.extend(_convert_blocks(mono_blocks, stream.sampling_rate, max_frequency))
     return np.concatenate(blocks)
 
 
@@ -43,42 +70,69 @@ def _is_empty(path: Path) -> bool:
     return path.stat().st_size == 0
 
 
-@contextmanager
-def _open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
-    remedy = "Convert it to WAV, FLAC, OGG or MP3."
-    try:
-        with soundfile.SoundFile(path) as file:
-            check_limit(
-                file.samplerate, MAX_AUDIO_SAMPLING_RATE, f"{path}: the sampling rate", "Resample it."
-            )
-            description = f"{path}: the duration in seconds"
-            check_limit(file.frames / file.samplerate, MAX_AUDIO_SECONDS, description, "Split the file.")
-            yield file
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{path}: cannot be decoded ({error.error_string.rstrip('.')}). {remedy}") from error
+@lru_cache(maxsize=100_000)
+def _count_samples(path: Path, *version: int) -> int:
+    """Decode the file, once for each `version` of it: a command lists its recordings several times."""
+    with open_stream(path) as stream:
+        return sum(map(len, stream.blocks))
 
 
-def _read_blocks(file: soundfile.SoundFile, path: Path) -> Iterator[np.ndarray]:
-    weights = np.full(file.channels, 1 / file.channels, np.float32)
-    while len(block := file.read(_BLOCK_SECONDS * file.samplerate, "float32", always_2d=True)):
-        if not np.isfinite(block).all():
-            raise InputError(f"{path}: holds NaN or infinite samples. Export the recording again.")
-        yield block[:, 0] if file.channels == 1 else block @ weights
+def _regroup_blocks(blocks: Iterator[np.ndarray], length: int) -> Iterator[np.ndarray]:
+    """Yield the same samples in blocks of `length`, of which the last may be shorter."""
+    pending: list[np.ndarray] = []
+    count = 0
+    for block in blocks:
+        pending.append(block)
+        count += len(block)
+        while count >= length:
+            joined = np.concatenate(pending)
+            yield joined[:length]
+            pending, count = [joined[length:]], count - length
+    if count:
+        yield np.concatenate(pending)
 
 
-def _resample_blocks(blocks: Iterator[np.ndarray], sampling_rate: int) -> Iterator[np.ndarray]:
-    """Resample each block with a second of context on both sides, which equals resampling the whole."""
-    if sampling_rate == SAMPLING_RATE:
+def _mix_channels(block: np.ndarray, path: Path) -> np.ndarray:
+    """Return the mean of the channels, after inverting those that would cancel the loudest."""
+    if not np.isfinite(block).all():
+        raise InputError(f"{path}: holds NaN or infinite samples. Export the recording again.")
+    n_channels = block.shape[1]
+    if n_channels == 1:
+        return block[:, 0]
+    centred = np.ascontiguousarray(block.T)
+    centred = centred - centred.mean(axis=1, keepdims=True)
+    norms = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    is_inverted = centred @ centred[norms.argmax()] < _INVERTED_CORRELATION * norms * norms.max()
+    # The first channel keeps its sign, whichever is the loudest in this block.
+    return block @ (np.where(is_inverted == is_inverted[0], 1, -1) / n_channels).astype(np.float32)
+
+
+def _convert_blocks(
+    blocks: Iterator[np.ndarray], sampling_rate: int, max_frequency: float
+) -> Iterator[np.ndarray]:
+    """Convert each block with a second of context on both sides, which equals converting the whole."""
+    if sampling_rate == SAMPLING_RATE and max_frequency == MAX_FREQUENCY:
         yield from blocks
         return
-
-    import librosa
-
     empty = before = np.empty(0, np.float32)
     block = next(blocks, empty)
     while len(block):
         following = next(blocks, empty)
         extended = np.concatenate([before, block, following[:sampling_rate]])
-        resampled = librosa.resample(extended, orig_sr=sampling_rate, target_sr=SAMPLING_RATE)
-        yield resampled[SAMPLING_RATE if len(before) else 0 :][: _BLOCK_SECONDS * SAMPLING_RATE]
+        converted = _convert_signal(extended, sampling_rate, max_frequency)
+        yield converted[SAMPLING_RATE if len(before) else 0 :][: _BLOCK_SECONDS * SAMPLING_RATE]
         before, block = block[-sampling_rate:], following
+
+
+def _convert_signal(signal: np.ndarray, sampling_rate: int, max_frequency: float) -> np.ndarray:
+    if sampling_rate != SAMPLING_RATE:
+        import librosa
+
+        signal = librosa.resample(signal, orig_sr=sampling_rate, target_sr=SAMPLING_RATE)
+    if max_frequency == MAX_FREQUENCY:
+        return signal
+
+    from scipy.signal import firwin, oaconvolve
+
+    taps = firwin(_LOW_PASS_LENGTH, max_frequency, window=("kaiser", _KAISER_BETA), fs=SAMPLING_RATE)
+    return oaconvolve(signal, taps, mode="same").astype(np.float32)

@@ -1,5 +1,9 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pympi.Elan import Eaf
 
 from emorun.errors import InputError
@@ -7,6 +11,7 @@ from emorun.readers.annotations import read_tier
 from tests.helpers import get_shared_path
 from tests.speech_input.helpers import (
     describe_segments,
+    get_reasons,
     load_dataset,
     write_manifest,
     write_noise_files,
@@ -99,3 +104,63 @@ def test_real_annotation_files(name, tier, count):
 def test_point_tier_is_refused():
     with pytest.raises(InputError, match="holds points"):
         read_tier(get_shared_path("data/audio/annotations/praatio/mary.TextGrid"), "pitch")
+
+
+def write_elan(path, linked_files):
+    document = Eaf()
+    document.add_annotation("default", 0, 1000, "calm")
+    for name, origin in linked_files.items():
+        mime_type = "video/mp4" if name.endswith("mp4") else "audio/x-wav"
+        document.add_linked_file(f"file:///C:/study/{name}", mimetype=mime_type, time_origin=origin)
+    document.to_file(str(path))
+
+
+@pytest.mark.parametrize(
+    ("linked_files", "expected"),
+    [
+        ({"ann.wav": 1500}, 1.5),
+        ({"ann.mp4": 700, "bob.wav": 300, "Ann.WAV": 1500}, 1.5),
+        ({"ann.mp4": 700, "ann.wav": None}, 0),
+        ({"camera.mp4": 700, "renamed.wav": 1500}, 1.5),
+        ({"ann.mp4": 700}, 0.7),
+    ],
+)
+def test_elan_times_count_from_the_time_origin_of_the_recording(recording, linked_files, expected):
+    write_elan(recording.with_suffix(".eaf"), linked_files)
+    dataset = load_dataset(recording, annotation_tier="default")
+    assert (dataset.segment_onsets.item(), dataset.segment_durations.item()) == pytest.approx((expected, 1))
+
+
+def test_an_ambiguous_time_origin_is_refused(recording):
+    write_elan(recording.with_suffix(".eaf"), {"left.wav": 100, "right.wav": 200})
+    with pytest.raises(InputError, match=r"differ in TIME_ORIGIN \(100, 200 ms\)"):
+        load_dataset(recording, annotation_tier="default")
+
+
+def write_long_textgrid(path, intervals):
+    bounds = f"xmin = {intervals[0][0]} \nxmax = {intervals[-1][1]} \n"
+    text = f'File type = "ooTextFile"\nObject class = "TextGrid"\n\n{bounds}tiers? <exists> \nsize = 1 \n'
+    text += f'item []: \nitem [1]:\nclass = "IntervalTier" \nname = "emotion" \n{bounds}'
+    text += f"intervals: size = {len(intervals)} \n"
+    for number, (start, end, label) in enumerate(intervals, 1):
+        text += f'intervals [{number}]:\nxmin = {start} \nxmax = {end} \ntext = "{label}" \n'
+    path.write_text(text, "utf-8")
+
+
+@pytest.mark.parametrize("write_file", [write_textgrid, write_long_textgrid])
+@given(
+    st.lists(st.floats(-1e4, 1e4), min_size=2, max_size=5, unique=True).map(sorted),
+    st.sampled_from(["calm", 'a "b" 1', "item [1]: xmin = 3 ! x", "IntervalTier"]),
+)
+def test_textgrid_times_and_labels_are_read_as_written(tmp_path_factory, write_file, times, label):
+    path = tmp_path_factory.mktemp("grid") / "a.TextGrid"
+    write_file(path, [(f"{start:.17e}", end, label.replace('"', '""')) for start, end in pairwise(times)])
+    assert read_tier(path, "emotion") == [(start, end, label) for start, end in pairwise(times)]
+
+
+def test_intervals_before_the_recording_are_trimmed_or_listed(recording):
+    intervals = [(-2, -0.5, "early"), (-0.5, 1, "calm"), (1, 3, "anger")]
+    write_long_textgrid(recording.with_suffix(".TextGrid"), intervals)
+    dataset = load_dataset(recording, annotation_tier="emotion")
+    assert (dataset.segment_onsets.tolist(), dataset.segment_durations.tolist()) == ([0, 1], [1, 2])
+    assert get_reasons(dataset) == {"ann.wav at -2 s": "it ends before the recording starts"}

@@ -1,6 +1,11 @@
+from itertools import product
+
 import pytest
 
+from emorun.config.audio import AudioSettings
 from emorun.config.loader import build_config
+from emorun.datasets.speech.directory import parse_file_names
+from emorun.datasets.speech.segments import Findings
 from emorun.errors import InputError
 from tests.helpers import get_shared_path
 from tests.speech_input.helpers import describe_segments, get_reasons, load_dataset, write_noise_files
@@ -49,7 +54,7 @@ def test_unreadable_directory_names_the_remedy(tmp_path):
         load_dataset(tmp_path)
     (tmp_path / "ann" / "sad").mkdir(parents=True)
     (tmp_path / "ann" / "sad" / "memo.m4a").write_bytes(b"\0\0\0\x18ftypM4A ")
-    with pytest.raises(InputError, match=r"memo\.m4a: cannot be decoded"):
+    with pytest.raises(InputError, match=r"memo\.m4a: (cannot be decoded|.*PyAV)"):
         load_dataset(tmp_path)
 
 
@@ -76,3 +81,90 @@ def test_emodb_directory_equals_its_manifest():
     )
     assert describe_segments(from_directory) == describe_segments(from_manifest)
     assert from_directory.frames.stimulus_names == from_manifest.frames.stimulus_names
+
+
+def list_paths(*levels):
+    return ["/".join(parts) + "/x.wav" for parts in product(*(level.split() for level in levels))]
+
+
+@pytest.mark.parametrize(
+    ("levels", "speaker_depth", "label_depth"),
+    [
+        (("anger calm", "spk03 spk08"), 1, 0),
+        (("Angry Sad", "ann bob"), 1, 0),
+        (("01_neutral 02_calm", "03 08"), 1, 0),
+        (("a b", "Actor_01 Actor_02"), 1, 0),
+        (("train dev test", "ann bob", "anger calm"), 1, 2),
+        (("train_set test_set", "anger calm", "s1 s2"), 2, 1),
+        (("fold1 fold2", "ann bob", "x y"), 1, 2),
+        (("ann bob", "train test", "x y"), 0, 2),
+        (("wav", "ann bob", "x y"), 1, 2),
+        (("study", "ann bob", "x y"), 1, 2),
+        (("study", "ann bob", "anger calm"), 1, 2),
+        (("female male", "ann bob", "anger calm"), 1, 2),
+        (("ann bob", "session1 session2", "anger calm"), 0, 2),
+        (("Session1 Session2", "ann bob", "x y"), 1, 2),
+        (("ann bob", "anger calm", "high low"), 0, 1),
+        (("ann", "anger calm", "day1 day2"), 0, 1),
+        (("07", "x y", "a b"), 0, 1),
+        (("ann bob", "0 1"), 0, 1),
+        (("01 02", "10 20"), 0, 1),
+        (("ann Dev Val bob Joy", "baseline test"), 0, 1),
+    ],
+)
+def test_layouts_give_the_right_speakers_and_labels(tmp_path, levels, speaker_depth, label_depth):
+    paths = list_paths(*levels)
+    segments = parse_file_names(paths, AudioSettings(path=tmp_path), Findings())
+    expected = [(path.split("/")[speaker_depth], path.split("/")[label_depth]) for path in paths]
+    assert [(segment.speaker, segment.label) for segment in segments] == expected
+
+
+@pytest.mark.parametrize(
+    ("paths", "cause"),
+    [
+        (list_paths("train dev test", "anger calm"), "speakers; train/, dev/, test/ are partitions"),
+        (list_paths("Train Val", "x y"), "Train/, Val/ are partitions"),
+        (list_paths("anger calm", "train test"), "no directory names the speakers"),
+        (list_paths("train test", "spk1 spk2"), "no directory names the labels"),
+        (list_paths("female male", "anger calm"), "groups of speakers"),
+        (list_paths("Session1 Session2", "anger calm"), "are sessions"),
+        (list_paths("audio", "anger calm"), "no directory names the speakers"),
+        (list_paths("anger calm"), "no directory names the speakers"),
+        (list_paths("study", "anger calm", "ann bob"), "either study/ or ann/, bob/ may be speakers"),
+        (list_paths("x y", "03 08"), "03/, 08/ look like speakers"),
+        (list_paths("x y", "a b c d e g h i j"), "look like speakers"),
+        (list_paths("x", "ann bob") + list_paths("y", "eve tom"), "look like speakers"),
+    ],
+)
+def test_a_layout_without_certain_speakers_is_refused_with_the_cause(tmp_path, paths, cause):
+    with pytest.raises(InputError, match=rf"{cause}.*Set audio\.filename_pattern"):
+        parse_file_names(paths, AudioSettings(path=tmp_path), Findings())
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ["ann.wav", "bob.wav"],
+        ["wav/ann.wav", "wav/bob.wav"],
+        ["ann/a.wav", "bob.wav"],
+        ["train/ann/a.wav", "test/bob/a.wav"],
+        ["study/ann/a.wav", "study/bob/a.wav"],
+    ],
+)
+def test_speakers_of_annotated_recordings(tmp_path, paths):
+    settings = AudioSettings(path=tmp_path, annotation_tier="emotion")
+    assert [segment.speaker for segment in parse_file_names(paths, settings, Findings())] == ["ann", "bob"]
+    with pytest.raises(InputError, match="are partitions"):
+        parse_file_names(["train/a.wav", "test/b.wav"], settings, Findings())
+
+
+def test_skipped_files_are_listed_and_a_recording_is_read_in_one_format(tmp_path):
+    write_noise_files(tmp_path, ["ann/sad/a.wav", "ann/sad/a.mp3", "ann/sad/b.mp3"])
+    for name in ("ann/sad/a.mp4", "ann/sad/c.dss", "ann/sad/d", "ann/sad/a.TextGrid", "README", "notes.txt"):
+        (tmp_path / name).write_text("content")
+    dataset = load_dataset(tmp_path)
+    assert dataset.file_names == ("ann/sad/a.wav", "ann/sad/b.mp3")
+    assert get_reasons(dataset) == {
+        **dict.fromkeys(["ann/sad/a.mp3", "ann/sad/a.mp4"], "another format of ann/sad/a.wav"),
+        **dict.fromkeys(["ann/sad/c.dss", "ann/sad/d"], "not a supported audio format"),
+    }

@@ -96,4 +96,4 @@ def test_block_resampling_equals_resampling_the_whole(tmp_path, monkeypatch, sam
 def test_recording_past_the_duration_limit_is_refused(tmp_path):
     path = write_audio(tmp_path / "long.wav", np.zeros(50_000), sampling_rate=1)
     with pytest.raises(InputError, match="duration in seconds is 50,000, above the limit"):
-        audio.read_duration(path)
+        audio.read_audio_info(path)

@@ -22,9 +22,9 @@ _BATCH_SECONDS = 120.0  # of audio per task
 
 @dataclass(frozen=True)
 class Extractor:
-    """A picklable function of a segment's signal and of whether each of its frames is speech."""
+    """A picklable function of a segment's signal, whether each frame is speech, and the band's upper edge."""
 
-    compute_features: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    compute_features: Callable[[np.ndarray, np.ndarray, float], np.ndarray]
     relative_cost: float  # rough CPU seconds per second of audio
 
 
@@ -33,6 +33,7 @@ class AnalysedSegment:
     segment: Segment
     features: np.ndarray
     frame_onsets: np.ndarray  # of the speech frames, in seconds from the start of the file
+    max_frequency: float  # Hz
 
 
 def analyse_segments(
@@ -99,7 +100,8 @@ def _analyse_recording(recording: Recording, extractor: Extractor) -> Iterator[t
         elif not is_segment_speech.any():
             yield f"{index}.reason", np.array("silent: no frame reaches the speech threshold")
         else:
-            yield f"{index}.features", extractor.compute_features(samples, is_segment_speech)
+            features = extractor.compute_features(samples, is_segment_speech, recording.max_frequency)
+            yield f"{index}.features", features
             yield f"{index}.onsets", (first_frame + np.flatnonzero(is_segment_speech)) * HOP_SECONDS
             yield f"{index}.digest", np.frombuffer(hashlib.sha256(samples.data).digest(), np.uint8)
 
@@ -124,7 +126,9 @@ def _collect_segments(
             ) is not segment:
                 _report_copy(segment, original, findings)
             else:
-                yield AnalysedSegment(segment, arrays[f"{key}.features"], arrays[f"{key}.onsets"])
+                yield AnalysedSegment(
+                    segment, arrays[f"{key}.features"], arrays[f"{key}.onsets"], recording.max_frequency
+                )
 
 
 def _report_copy(segment: Segment, original: Segment, findings: Findings) -> None:

@@ -8,9 +8,12 @@ from pathlib import Path, PurePosixPath
 
 from emorun.config.audio import AudioSettings
 from emorun.dataset import Exclusion
+from emorun.datasets.speech.layout import infer_layout
 from emorun.datasets.speech.segments import Findings, Segment
-from emorun.errors import InputError
+from emorun.errors import InputError, format_names
 from emorun.readers.audio import AUDIO_SUFFIXES
+
+UNSUPPORTED_FORMAT = "not a supported audio format"
 
 
 @dataclass(frozen=True)
@@ -50,22 +53,37 @@ CREMA_D_SCHEME = NamingScheme(
     r"^(?P<speaker>\d{4})_(?P<stimulus>[A-Z]{3})_(?P<label>ANG|DIS|FEA|HAP|NEU|SAD)_[A-Z]{1,2}\.",
     _map_codes("ANG DIS FEA HAP NEU SAD", "anger disgust fear happiness neutral sadness"),
 )
-_LABEL_LAYOUT = NamingScheme("the layout speaker/label/file", r"^(?P<speaker>[^/]+)/(?P<label>[^/]+)/")
-_SPEAKER_LAYOUT = NamingScheme("the layout speaker/file or speaker.wav", r"^(?P<speaker>[^/]+)(/|\.\w+$)")
+# Annotations, tables, documents and emorun's own output, which nobody expects to be read as a recording.
+_COMPANION_PATTERN = re.compile(
+    r"\.(textgrid|eaf|pfsx|lab|txt|csv|tsv|xlsx?|json|xml|ya?ml|md|html|pdf|docx?|svg|png|jpe?g|npz|emorun|log"
+    r"|py|ini|db)$|(^|/)(readme|licen[cs]e)[^/]*$",
+    re.IGNORECASE,
+)
 
 
-def list_audio_files(directory: Path) -> list[str]:
-    """Return the sorted relative POSIX paths of the audio files below `directory`, except hidden ones."""
+def list_audio_files(directory: Path, findings: Findings) -> list[str]:
+    """Return the sorted relative POSIX paths of the audio files below `directory`, except hidden ones.
+
+    Any other file that may be a recording is excluded.
+    """
     # Unlike Path.glob, glob.glob follows symbolic links and skips hidden names.
-    paths = map(Path, glob.glob("**/*.*", root_dir=directory, recursive=True))  # noqa: PTH207
-    return sorted(path.as_posix() for path in paths if path.suffix.lower() in AUDIO_SUFFIXES)
+    paths = map(Path, glob.glob("**/*", root_dir=directory, recursive=True))  # noqa: PTH207
+    names, skipped = [], []
+    for name in sorted(path.as_posix() for path in paths if not (directory / path).is_dir()):
+        if PurePosixPath(name).suffix.lower() in AUDIO_SUFFIXES:
+            names.append(name)
+        elif not _COMPANION_PATTERN.search(name):
+            skipped.append(name)
+    if not names:
+        others = f" Files of other formats: {format_names(skipped, 3)}." if skipped else ""
+        raise InputError(f"{directory}: no WAV, FLAC, OGG or MP3 file found. Check the path.{others}")
+    findings.exclusions.extend(Exclusion("file", name, UNSUPPORTED_FORMAT) for name in skipped)
+    return names
 
 
 def parse_file_names(file_names: Sequence[str], settings: AudioSettings, findings: Findings) -> list[Segment]:
     """Return a segment for each file whose name follows the scheme, and exclude the other files."""
-    if not file_names:
-        raise InputError(f"{settings.path}: no WAV, FLAC, OGG or MP3 file found. Check audio.path.")
-    scheme = _choose_scheme(file_names, settings)
+    scheme = _choose_scheme(file_names, settings, findings)
     segments = []
     for row_number, name in enumerate(file_names, 1):
         if fields := scheme.parse_name(name):
@@ -82,17 +100,55 @@ def parse_file_names(file_names: Sequence[str], settings: AudioSettings, finding
         )
     fields_read = "Speakers" if settings.annotation_tier else "Speakers and labels"
     findings.notes.append(f"{fields_read} were read from {scheme.description}.")
-    return segments
+    _check_spellings(segments, settings.path)
+    return _remove_other_formats(segments, findings)
 
 
-def _choose_scheme(file_names: Sequence[str], settings: AudioSettings) -> NamingScheme:
+def _check_spellings(segments: Sequence[Segment], directory: Path) -> None:
+    """Refuse names such as `1` beside `001`, as a manifest's columns are checked."""
+    import pandas as pd
+
+    from emorun.readers.tables.table import convert_frame
+
+    names = {"speaker": [item.speaker for item in segments], "label": [item.label for item in segments]}
+    table = convert_frame(pd.DataFrame(names), f"the paths in {directory}")
+    for column in table.column_names:
+        table.get_categories(column)
+
+
+def _remove_other_formats(segments: list[Segment], findings: Findings) -> list[Segment]:
+    """Keep one format of a recording that has several, such as a video and its extracted audio."""
+
+    def get_take(segment: Segment) -> tuple[str, ...]:
+        stem = PurePosixPath(segment.file_name).stem
+        # The first field of a RAVDESS name is the modality: audio, video or both.
+        take = stem[3:] if RAVDESS_SCHEME.parse_name(segment.file_name) else stem
+        return segment.speaker, segment.label, take
+
+    def get_rank(segment: Segment) -> int:
+        return AUDIO_SUFFIXES.index(PurePosixPath(segment.file_name).suffix.lower())
+
+    originals = {get_take(segment): segment for segment in sorted(segments, key=get_rank, reverse=True)}
+    kept = []
+    for segment in segments:
+        original = originals[get_take(segment)]
+        if get_rank(segment) == get_rank(original):
+            kept.append(segment)
+        else:
+            findings.exclusions.append(segment.make_exclusion(f"another format of {original.file_name}"))
+    return kept
+
+
+def _choose_scheme(file_names: Sequence[str], settings: AudioSettings, findings: Findings) -> NamingScheme:
     if settings.filename_pattern:
         return NamingScheme("audio.filename_pattern", settings.filename_pattern)
     for scheme in (EMODB_SCHEME, RAVDESS_SCHEME, CREMA_D_SCHEME):
         speakers = {name: fields["speaker"] for name in file_names if (fields := scheme.parse_name(name))}
         if 2 * len(speakers) > len(file_names) and not _is_label_layout(speakers):
             return scheme
-    return _SPEAKER_LAYOUT if settings.annotation_tier else _LABEL_LAYOUT
+    layout = infer_layout(file_names, not settings.annotation_tier, settings.path)
+    findings.notes.extend(layout.notes)
+    return NamingScheme(layout.description, layout.pattern)
 
 
 def _is_label_layout(speakers: dict[str, str]) -> bool:

@@ -15,7 +15,7 @@ from emorun.datasets.speech.segments import Findings, Segment
 from emorun.datasets.speech.trials import find_blocks
 from emorun.errors import suggest_name
 from emorun.features.mfcc import FRAME_SECONDS, HOP_SECONDS, MFCC_NAMES, compute_speech_mfccs, detect_speech
-from emorun.readers.audio import SAMPLING_RATE, read_audio
+from emorun.readers.audio import MAX_FREQUENCY, SAMPLING_RATE, read_audio
 
 __all__ = [
     "FRAME_SECONDS",
@@ -40,6 +40,7 @@ class SpeechDataset:
     segment_durations: np.ndarray  # s
     segment_true_labels: np.ndarray | None  # class codes; None if the input has no true_label
     file_names: tuple[str, ...]
+    max_frequency: float = MAX_FREQUENCY  # Hz; the upper edge of the analysed band
 
     @property
     def segment_first_frames(self) -> np.ndarray:
@@ -79,7 +80,8 @@ class SpeechDataset:
         file_codes, files = encode_values(self.segment_files[segments])
         removed = [name for name in self.frames.subject_names if name not in names]
         exclusions = [Exclusion("speaker", name, reason) for name in removed] if reason else []
-        selected = SpeechDataset(
+        selected = replace(
+            self,
             frames=replace(self.frames.select_rows(rows), exclusions=(*self.frames.exclusions, *exclusions)),
             frame_onsets=self.frame_onsets[rows],
             segment_files=file_codes,
@@ -113,12 +115,14 @@ class SpeechFrames:
     duration: float  # of the file, s
 
 
-def load_speech_frames(path: Path) -> SpeechFrames:
+def load_speech_frames(path: Path, max_frequency: float = MAX_FREQUENCY) -> SpeechFrames:
     """Apply the front end of `load_speech_dataset` to one file."""
-    signal = read_audio(path)
+    signal = read_audio(path, max_frequency)
     is_speech = detect_speech(signal)
     onsets = np.flatnonzero(is_speech) * HOP_SECONDS
-    return SpeechFrames(compute_speech_mfccs(signal, is_speech), onsets, len(signal) / SAMPLING_RATE)
+    return SpeechFrames(
+        compute_speech_mfccs(signal, is_speech, max_frequency), onsets, len(signal) / SAMPLING_RATE
+    )
 
 
 def load_speech_dataset(settings: AudioSettings, run_tasks: TaskRunner | None = None) -> SpeechDataset:
@@ -159,6 +163,7 @@ def load_speech_dataset(settings: AudioSettings, run_tasks: TaskRunner | None = 
         segment_durations=np.array([segment.end - segment.start for segment in segments]),
         segment_true_labels=_encode_true_labels(segments, class_names),
         file_names=file_names,
+        max_frequency=analysed[0].max_frequency,
     )
 
 

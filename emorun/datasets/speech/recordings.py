@@ -10,6 +10,7 @@ from pathlib import Path
 
 from emorun.config.audio import AudioSettings
 from emorun.config.base import SYNTHETIC_PATH
+from emorun.dataset import Exclusion
 from emorun.datasets.speech import synthetic as synthetic_speech
 from emorun.datasets.speech.directory import list_audio_files, parse_file_names
 from emorun.datasets.speech.segments import (
@@ -19,9 +20,12 @@ from emorun.datasets.speech.segments import (
     Segment,
     remove_overlaps,
 )
-from emorun.errors import InputError, suggest_name
+from emorun.errors import InputError, format_names, suggest_name
 from emorun.readers.annotations import find_annotation_file, read_tier
-from emorun.readers.audio import AUDIO_SUFFIXES, read_audio, read_duration
+from emorun.readers.audio import AUDIO_SUFFIXES, MAX_FREQUENCY, AudioInfo, read_audio, read_audio_info
+from emorun.readers.audio_decoders import check_decoder
+
+MIN_SAMPLING_RATE = 4000  # Hz
 
 
 def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recording]:
@@ -40,22 +44,53 @@ def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recordi
         if segment.speaker in selected:
             segments_by_path[resolve_file(directory, segment.file_name)].append(segment)
 
-    recordings = []
+    files = []
     for path, file_segments in segments_by_path.items():
+        check_decoder(path)
         try:
             labelled = _label_segments(path, file_segments, settings.annotation_tier, findings)
-            duration = read_duration(path) if labelled else 0.0
+            if not labelled:
+                continue
+            info = _check_sampling_rate(path, read_audio_info(path))
         except InputError as error:
             findings.errors.extend(segment.format_error(error) for segment in file_segments)
             continue
-        bounded = [_unify_spelling(item, spellings) for item in bound_segments(labelled, duration, findings)]
+        bounded = [
+            _unify_spelling(item, spellings) for item in bound_segments(labelled, info.duration, findings)
+        ]
         if bounded:
             # `a.wav` and `./a.wav` are one recording.
             name = bounded[0].file_name
             kept = tuple(replace(item, file_name=name) for item in remove_overlaps(bounded, findings))
-            recordings.append(Recording(partial(read_audio, path), duration, kept, path))
+            files.append((path, info, kept))
     findings.raise_errors()
-    return recordings
+    max_frequency = _choose_band({kept[0].file_name: info for _, info, kept in files}, findings)
+    return [
+        Recording(partial(read_audio, path, max_frequency), info.duration, kept, path, max_frequency)
+        for path, info, kept in files
+    ]
+
+
+def _check_sampling_rate(path: Path, info: AudioInfo) -> AudioInfo:
+    if info.sampling_rate < MIN_SAMPLING_RATE:
+        raise InputError(
+            f"{path}: the sampling rate is {info.sampling_rate:,} Hz, below the {MIN_SAMPLING_RATE:,} Hz "
+            "that speech needs. Remove the file."
+        )
+    return info
+
+
+def _choose_band(infos: dict[str, AudioInfo], findings: Findings) -> float:
+    """Return the upper edge of the band that all files have. A wider one would reveal the sampling rate."""
+    max_frequency = min((info.max_frequency for info in infos.values()), default=MAX_FREQUENCY)
+    if max_frequency < MAX_FREQUENCY:
+        names = [name for name, info in infos.items() if info.max_frequency == max_frequency]
+        examples = f" ({format_names(names, 3)})" if len(names) < len(infos) else ""
+        findings.notes.append(
+            f"All recordings were analysed up to {max_frequency:,.0f} Hz, because the sampling rate of "
+            f"{len(names):,} of {len(infos):,}{examples} was {infos[names[0]].sampling_rate:,} Hz."
+        )
+    return max_frequency
 
 
 def bound_segments(segments: Iterable[Segment], duration: float, findings: Findings) -> list[Segment]:
@@ -82,7 +117,7 @@ def _list_segments(settings: AudioSettings, findings: Findings) -> tuple[Path, l
     """Return the directory that file names are relative to, and the segments."""
     path = settings.path
     if path.is_dir():
-        return path, parse_file_names(list_audio_files(path), settings, findings)
+        return path, parse_file_names(list_audio_files(path, findings), settings, findings)
     if not path.exists():
         raise InputError(f"{path}: not found. Set audio.path to a manifest or a directory of recordings.")
     if path.suffix.lower() in AUDIO_SUFFIXES:
@@ -138,9 +173,16 @@ def _label_segments(
         findings.exclusions.extend(item.make_exclusion("no label") for item in segments if not item.label)
         return [segment for segment in segments if segment.label]
     if not path.is_file():
-        return segments  # read_duration reports it
+        return segments  # read_audio_info reports it
     annotation_path = find_annotation_file(path)
-    intervals = read_tier(annotation_path, tier)
+    intervals = read_tier(annotation_path, tier, path.name)
+    findings.exclusions.extend(
+        Exclusion(
+            "segment", f"{segments[0].file_name} at {start:.10g} s", "it ends before the recording starts"
+        )
+        for start, end, _ in intervals
+        if end <= 0
+    )
     labelled = []
     for segment in segments:
         parts = [

@@ -10,6 +10,7 @@ import numpy as np
 from emorun.dataset import Exclusion
 from emorun.errors import InputError
 from emorun.features.mfcc import FRAME_SECONDS
+from emorun.readers.audio import MAX_FREQUENCY
 
 # Times that were rounded when they were typed or exported may be off by this much.
 TIME_TOLERANCE_SECONDS = FRAME_SECONDS
@@ -50,6 +51,7 @@ class Recording:
     duration: float  # s
     segments: tuple[Segment, ...]
     path: Path | None = None  # None for a synthetic recording
+    max_frequency: float = MAX_FREQUENCY  # Hz; the upper edge of the signal's band
 
 
 @dataclass

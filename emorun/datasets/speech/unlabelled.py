@@ -7,21 +7,36 @@ from emorun.datasets.speech.manifest import read_manifest
 from emorun.datasets.speech.recordings import bound_segments, resolve_file
 from emorun.datasets.speech.segments import Findings, Segment
 from emorun.errors import InputError
-from emorun.readers.audio import AUDIO_SUFFIXES, read_duration
+from emorun.readers.audio import AUDIO_SUFFIXES, read_audio_info
+from emorun.readers.audio_decoders import check_decoder
 
 
-def list_unlabelled_segments(path: Path) -> dict[Path, list[Segment]]:
-    """Return the segments of each file, or raise one error that lists every invalid row and file."""
-    findings = Findings()
+def list_unlabelled_segments(
+    path: Path, max_frequency: float = 0.0, findings: Findings | None = None
+) -> dict[Path, list[Segment]]:
+    """Return the segments of each file, or raise one error that lists every invalid row and file.
+
+    A file is invalid if its band ends below `max_frequency`, in Hz.
+    """
+    findings = findings or Findings()
     directory, segments = _list_segments(path, findings)
     by_path: dict[Path, list[Segment]] = {}
     for segment in segments:
         by_path.setdefault(resolve_file(directory, segment.file_name), []).append(segment)
     for file_path, file_segments in by_path.items():
+        check_decoder(file_path)
         try:
-            bound_segments(file_segments, read_duration(file_path), findings)
+            info = read_audio_info(file_path)
         except InputError as error:
             findings.errors.extend(segment.format_error(error) for segment in file_segments)
+            continue
+        bound_segments(file_segments, info.duration, findings)
+        if info.max_frequency < max_frequency:
+            findings.errors.append(
+                f"{file_path}: its sampling rate of {info.sampling_rate:,} Hz gives a band up to "
+                f"{info.max_frequency:,.0f} Hz, but the model was trained up to {max_frequency:,.0f} Hz. "
+                f"Train a model on recordings at {info.sampling_rate:,} Hz; upsampling restores nothing."
+            )
     findings.raise_errors()
     return by_path
 
@@ -29,8 +44,7 @@ def list_unlabelled_segments(path: Path) -> dict[Path, list[Segment]]:
 def _list_segments(path: Path, findings: Findings) -> tuple[Path, list[Segment]]:
     """Return the directory that file names are relative to, and the segments."""
     if path.is_dir():
-        if not (names := list_audio_files(path)):
-            raise InputError(f"{path}: no WAV, FLAC, OGG or MP3 file found. Check the path.")
+        names = list_audio_files(path, findings)
         return path, [Segment(name, "", "", row_number=number) for number, name in enumerate(names, 1)]
     if not path.exists():
         raise InputError(f"{path}: not found. Pass a recording, a directory of recordings or a manifest.")

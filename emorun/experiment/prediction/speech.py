@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from emorun.datasets.speech.directory import UNSUPPORTED_FORMAT
 from emorun.datasets.speech.loader import FRAME_SECONDS, load_speech_frames
-from emorun.datasets.speech.segments import Segment
+from emorun.datasets.speech.segments import Findings, Segment
 from emorun.datasets.speech.units import LEVELS, WINDOW_SECONDS, compute_window_indices
 from emorun.datasets.speech.unlabelled import list_unlabelled_segments
 from emorun.errors import InputError, suggest_name
+from emorun.features.mfcc import MIN_ENERGY, compute_log_band_energies
 from emorun.models.svm import SvmClassifier
 from emorun.output.model_file import SpeechPipeline
+from emorun.readers.audio import MAX_FREQUENCY
 from emorun.statistics.rejection import pool_log_probabilities
 
 _TIME_DECIMALS = 6
@@ -26,7 +29,7 @@ def predict_speech(
     """Return the time span of each unit of `level`, and its class probabilities: NaN without speech."""
     if level not in LEVELS:
         raise InputError(f"level={level} is unknown. {suggest_name(level, LEVELS)}")
-    parts = sorted(_predict_segments(classifier, path, level), key=lambda part: part[0].row_number)
+    parts = sorted(_predict_segments(pipeline, classifier, path, level), key=lambda part: part[0].row_number)
     segments, *arrays = zip(*parts, strict=True)
     onsets, ends, frame_counts, probabilities = map(np.concatenate, arrays)
     ids = pd.DataFrame(
@@ -40,10 +43,24 @@ def predict_speech(
     return timeline.assign(**times, n_frames=frame_counts), probabilities
 
 
-def _predict_segments(classifier: SvmClassifier, path: Path, level: str) -> Iterator[tuple]:
+def _find_required_frequency(pipeline: SpeechPipeline, classifier: SvmClassifier) -> float:
+    """Return the frequency up to which a recording must reach.
+
+    Format 1 stores no band. If the top mel band of its frames is empty, it was trained on a narrower one.
+    """
+    top_energies = compute_log_band_energies(classifier.support_vectors)[:, -1]
+    is_unknown = pipeline.max_frequency == MAX_FREQUENCY and np.median(top_energies) < np.log(2 * MIN_ENERGY)
+    return 0.0 if is_unknown else pipeline.max_frequency
+
+
+def _predict_segments(
+    pipeline: SpeechPipeline, classifier: SvmClassifier, path: Path, level: str
+) -> Iterator[tuple]:
     """Yield each segment, with the onsets, ends, frame counts and probabilities of its units."""
-    for file_path, segments in list_unlabelled_segments(path).items():
-        frames = load_speech_frames(file_path)
+    findings = Findings()
+    by_path = list_unlabelled_segments(path, _find_required_frequency(pipeline, classifier), findings)
+    for file_path, segments in by_path.items():
+        frames = load_speech_frames(file_path, pipeline.max_frequency)
         for listed in segments:
             segment = replace(listed, end=max(min(listed.end, frames.duration), listed.start))
             # As in training, a frame lies wholly within its segment.
@@ -56,6 +73,11 @@ def _predict_segments(classifier: SvmClassifier, path: Path, level: str) -> Iter
                 log_probabilities = classifier.predict_log_proba(frames.X[rows])
                 probabilities[occupied] = pool_log_probabilities(log_probabilities, first_frames)
             yield segment, onsets, ends, np.bincount(units, minlength=len(onsets)), probabilities
+    # A file of a directory that is not in a supported format gets a row without times or a prediction.
+    skipped = [item.name for item in findings.exclusions if item.reason == UNSUPPORTED_FORMAT]
+    times, probabilities = np.full(1, np.nan), np.full((1, classifier.n_classes), np.nan)
+    for row_number, name in enumerate(skipped, len(by_path) + 1):
+        yield Segment(name, "", "", row_number=row_number), times, times, np.zeros(1, np.int64), probabilities
 
 
 def _divide_segment(

@@ -66,7 +66,7 @@ def build_speech_model(config: SpeechConfig, engine: Engine) -> TrainedModel:
         score=_score_frames(experiment, y_pred),
         is_synthetic=dataset.is_synthetic,
         versions=get_versions(),
-        speech=SpeechPipeline(export_classifier(classifier)),
+        speech=SpeechPipeline(export_classifier(classifier), experiment.dataset.max_frequency),
     )
     return TrainedModel(stored, classifier)
 
