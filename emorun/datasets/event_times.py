@@ -94,7 +94,8 @@ def align_signals(
         if not any(len(signal.values) for signal in signals.values()):
             return signals
         raise InputError(
-            "the onset is a date or Unix time, but the recording has no date. Give the onsets in seconds."
+            "the onset is a date or Unix time, but the recording has no date that starts with the year. "
+            "Give the onsets in seconds."
         )
     else:
         shift = clock.seconds

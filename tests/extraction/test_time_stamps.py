@@ -66,6 +66,10 @@ def test_the_settings_name_the_column_and_its_unit(tmp_path, unit, factor):
     )
 
 
+def test_a_row_without_its_stamp_keeps_its_time(tmp_path):
+    assert_gap_is_missing(read_columns(tmp_path, {"time": np.where(np.isin(TIMES, [0, 40]), np.nan, TIMES)}))
+
+
 def test_stamps_can_be_ignored(tmp_path):
     signal = read_columns(tmp_path, {"time": TIMES[::-1]}, time_column="none", sampling_rate=100)
     np.testing.assert_array_equal(signal.values, TIMES)
@@ -74,6 +78,21 @@ def test_stamps_can_be_ignored(tmp_path):
 @pytest.mark.parametrize("decoy", [TIMES % 10, TIMES // 10 * 10, np.zeros(len(TIMES))])
 def test_a_column_that_does_not_run_like_a_clock_is_passed_over(tmp_path, decoy):
     assert_gap_is_missing(read_columns(tmp_path, {"trial_time_s": decoy, "device_time": TIMES}))
+
+
+@pytest.mark.parametrize("values", [TIMES % 10, TIMES // 10 * 7, np.cos(TIMES // 2)])
+def test_rows_are_counted_beside_a_time_within_the_trial(tmp_path, values):
+    signal = read_columns(tmp_path, {"response_time": values}, sampling_rate=100)
+    np.testing.assert_array_equal(signal.values, TIMES)
+
+
+@pytest.mark.parametrize("first_value", ["", "NaN", "#DIV/0!"])
+def test_a_first_row_with_only_a_date_is_a_sample(tmp_path, first_value):
+    rows = "".join(f"2024-01-01 12:00:0{second},4\n" for second in range(1, 9))
+    (tmp_path / "a.csv").write_text(f"date,EDA (uS),rr\n2024-01-01 12:00:00,{first_value}\n{rows}")
+    signal = read_recording(tmp_path / "a.csv", RecordingSettings(path="e", channels={"eda": "EDA"}))["eda"]
+    np.testing.assert_array_equal(signal.values, [np.nan] + [4] * 8)
+    assert signal.unit == "uS"
 
 
 def test_a_date_beside_a_sensor_counter_gives_the_clock(tmp_path):
@@ -98,7 +117,7 @@ def test_local_dates_run_through_the_end_of_summer_time(tmp_path):
         ({"time": TIMES}, {"time_column": "tick"}, "no channel 'tick'.*recordings.time_column"),
         ({"tick": 1}, {"time_column": "tick"}, "does not advance like a clock"),
         ({"time": "13:20.5"}, {"sampling_rate": 100}, "'13:20.5' is not a time stamp"),
-        ({"trial_time": TIMES % 10}, {"sampling_rate": 100}, "goes back.*time_column to `none`"),
+        ({"device_timestamp": TIMES % 10}, {"sampling_rate": 100}, "goes back.*time_column to `none`"),
         ({"time": np.where(TIMES == 1, "noon", DATES.astype(str))}, {}, "row 102.*'noon' is not a date"),
     ],
 )

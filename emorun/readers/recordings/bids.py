@@ -28,7 +28,7 @@ def read_bids(path: Path, names: Sequence[str]) -> list[Signal]:
         )
     header = metadata["Columns"]
     indices = [find_channel(name, header, path) for name in names]
-    layout = Layout(path, 0, len(header), "\t")
+    layout = Layout(path, 0, "\t", has_empty_samples=len(header) == 1)
     cells = read_cells(layout, indices)
     columns = {index: parse_samples(cells[index], header[index], layout) for index in indices}
     rate, start_time = float(metadata["SamplingFrequency"]), float(metadata.get("StartTime", 0))

@@ -39,7 +39,6 @@ def read_biopac_text(head: Head, names: Sequence[str], settings: RecordingSettin
     layout = Layout(
         head.path,
         title.count("\n") + 2 * channel_count + (4 if has_counts else 3),
-        channel_count + offset,
         delimiter,
         detect_decimal(cell for line in body for cell in line.split(delimiter)) or ".",
         head.encoding,

@@ -58,7 +58,7 @@ def _read_start(head: Head) -> Clock | None:
     if any(cell not in (cells[0], "IBI", "") for cell in cells):
         return None
     number = parse_number(cells[0])
-    if number is None:
+    if number is None or not np.isfinite(number):
         return parse_clock(cells[0], "UTC")
     # Anonymised sessions have shifted or zeroed starts.
     is_start = find_unix_scale(number) == 1 or (head.path.stem.upper() in _SENSORS and _has_rate(head, cells))
@@ -75,7 +75,7 @@ def _read_sensor(head: Head, sensor: str) -> Signal:
     if sensor == "IBI" and not head.text.partition("\n")[2].strip():
         return make_period_signal(np.zeros(0), np.zeros(0))
     column_count = 2 if sensor == "IBI" else sum(map(bool, first_cells))
-    layout = Layout(head.path, 1, column_count, delimiter, encoding=head.encoding)
+    layout = Layout(head.path, 1, delimiter, encoding=head.encoding)
     cells = read_cells(layout, range(column_count))
     table = np.column_stack([parse_samples(cells[index], sensor, layout) for index in cells])
     if sensor == "IBI":

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emorun.errors import InputError
+from emorun.readers.recordings.clock import TIME_OF_DAY_PATTERN
 from emorun.readers.recordings.signal import match_channels, split_unit
 from emorun.readers.recordings.text_file import Head, Layout
 from emorun.readers.tables.cells import detect_decimal, is_na_text, parse_number
@@ -31,8 +32,8 @@ def read_header(head: Head, channel_names: Sequence[str]) -> Header:
     rows, _ = read_first_rows(head.text, delimiter, str(head.path))
     rows = [[cell.strip() for cell in row] for row in rows]
     decimal = detect_decimal(cell for row in rows for cell in row) or "."
-    if any(map(any, rows)) and all(len(row) <= 1 and _is_sample_row(row, len(row)) for row in rows):
-        return Header([], [""], Layout(head.path, 0, 1, delimiter, decimal, head.encoding), rows)
+    if any(map(any, rows)) and all(len(row) <= 1 and all(map(_is_sample, row)) for row in rows):
+        return Header([], [""], Layout(head.path, 0, delimiter, decimal, head.encoding, True), rows)
 
     named_rows = [
         index
@@ -42,7 +43,7 @@ def read_header(head: Head, channel_names: Sequence[str]) -> Header:
     names, units, first_row = _split_rows(rows, named_rows, head)
     if len(rows[first_row]) == len(names) + 1 and rows[first_row][-1]:  # row names, as R writes them
         names, units = ["", *names], ["", *units]
-    layout = Layout(head.path, first_row, len(names), delimiter, decimal, head.encoding)
+    layout = Layout(head.path, first_row, delimiter, decimal, head.encoding, len(names) == 1)
     return Header(names, units, layout, rows[first_row:])
 
 
@@ -52,8 +53,9 @@ def _split_rows(rows: list[list[str]], named_rows: list[int], head: Head) -> tup
     data_count = int(np.median([count for count in number_counts[len(rows) // 2 :] if count] or [0]))
     start = named_rows[0] + 1 if named_rows else 1
     first_row = next((index for index in range(start, len(rows)) if 2 * number_counts[index] > data_count), 0)
-    while first_row > start and _is_sample_row(rows[first_row - 1], len(rows[first_row])):
-        first_row -= 1  # the recording starts with missing samples
+    # The recording can start with missing or damaged samples.
+    while named_rows and first_row > start and _continues_samples(rows[first_row - 1], len(rows[first_row])):
+        first_row -= 1
     labels = [
         index for index, row in enumerate(rows[:first_row]) if sum(map(bool, row)) >= max(data_count - 1, 1)
     ]
@@ -76,7 +78,14 @@ def _split_rows(rows: list[list[str]], named_rows: list[int], head: Head) -> tup
     return names, units, first_row
 
 
-def _is_sample_row(cells: list[str], column_count: int) -> bool:
-    return len(cells) == column_count and all(
-        is_na_text(cell) or parse_number(cell) is not None for cell in cells
+def _is_sample(cell: str) -> bool:
+    return is_na_text(cell) or parse_number(cell) is not None
+
+
+def _continues_samples(cells: list[str], column_count: int) -> bool:
+    """Whether a row above the first complete samples is neither a title nor a row of units."""
+    has_value = any(
+        TIME_OF_DAY_PATTERN.search(cell) or parse_number(cell) not in (None, 1)  # 1 is also a unit
+        for cell in cells
     )
+    return len(cells) == column_count and (has_value or all(map(_is_sample, cells)))

@@ -77,7 +77,7 @@ def _read_block(
     # The time, and the date before it, are optional columns without a title.
     offset = max(0, max(map(len, first_rows)) - len(channels))
     decimal = detect_decimal(cell for row in first_rows for cell in row) or ("," if "," in number else ".")
-    layout = Layout(head.path, line_count + match[0].count("\n"), offset + len(channels), "\t", decimal)
+    layout = Layout(head.path, line_count + match[0].count("\n"), "\t", decimal)
     indices = [find_channel(name, channels, head.path) for name in names]
     cells = read_cells(layout, [*range(offset)[-1:], *(index + offset for index in indices)], body)
 

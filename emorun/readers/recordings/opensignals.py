@@ -16,6 +16,7 @@ from emorun.readers.recordings.signal import ADC_COUNTS, Signal, find_channel, m
 from emorun.readers.recordings.text_file import Head, Layout, parse_samples, read_cells
 from emorun.readers.recordings.timestamps import check_gaps
 from emorun.readers.tables.cells import detect_decimal
+from emorun.readers.tables.delimited import detect_delimiter
 
 HEADER_PATTERN = re.compile(r"\A# OpenSignals Text File Format.*\n# *(\{.*\})\s*\n# *EndOfHeader.*\n")
 
@@ -42,15 +43,17 @@ def read_opensignals(head: Head, names: Sequence[str], settings: RecordingSettin
     devices = list(json.loads(match[1]).values())
     channels = _list_channels(devices)
     chosen = [_find_channel(name, channels, head) for name in names]
-    decimal = detect_decimal(head.text[match.end() :].split()) or "."
-    column_count = sum(len(device["column"]) for device in devices)
-    layout = Layout(head.path, match[0].count("\n"), column_count, "\t", decimal, head.encoding)
+    body = head.text[match.end() :]
+    delimiter = detect_delimiter(body)
+    decimal = detect_decimal(body.replace(delimiter, " ").split()) or "."
+    layout = Layout(head.path, match[0].count("\n"), delimiter, decimal, head.encoding)
     cells = read_cells(layout, [index for item in chosen for index in (item.column, item.counter_column)])
     signals = []
     for channel in chosen:
         device = channel.device
-        rows = cells[cells[channel.counter_column].notna()]  # a slower device fills only some
-        counters = parse_samples(rows[channel.counter_column], "nSeq", layout)
+        counters = parse_samples(cells[channel.counter_column], "nSeq", layout)
+        is_filled = np.isfinite(counters)  # a slower device fills only some rows
+        rows, counters = cells[is_filled], counters[is_filled]
         grid = Grid(float(device["sampling rate"]), 0.0)
         if not settings.ignores_timestamps:
             grid = replace(grid, indices=_unwrap_counter(counters, device, head))

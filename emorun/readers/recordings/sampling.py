@@ -60,8 +60,9 @@ def fit_grid(stamps: np.ndarray) -> Grid:
     offsets = estimate_offsets(rows, times - step * rows, is_gap, _WINDOW_SECONDS / step, all_rows, step)
     indices = all_rows + np.rint((offsets - offsets[0]) / step).astype(np.int64)
     start_time = offsets[0] + step * indices.min()
-    if abs(start_time - times[0]) < 2 * step:
-        start_time = times[0]
+    first_time = times[0] - step * rows[0]
+    if abs(start_time - first_time) < min(2 * step, _DRIFT_TOLERANCE_SECONDS):
+        start_time = first_time
     return Grid(float(1 / step), float(start_time), indices - indices.min())
 
 

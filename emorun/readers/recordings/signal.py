@@ -13,7 +13,7 @@ from emorun.readers.tables.cells import fold_column_name
 
 ADC_COUNTS = "ADC counts"  # the unit of a converter's raw output
 
-_UNIT_PATTERN = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+_UNIT_PATTERN = re.compile(r"(.+?)\s*[(\[（]((?:[^()\[\]]|\([^()]*\))*)[)\]）]")
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,10 @@ class Layout:
 
     path: Path
     first_row: int  # the number of lines above the samples
-    column_count: int
     delimiter: str
     decimal: str = "."
     encoding: str = "utf-8"
+    has_empty_samples: bool = False  # whether an empty line is a missing sample, as in a single column
 
     def locate_row(self, index: int) -> str:
         return f"{self.path}, row {self.first_row + 1 + index}"
@@ -53,6 +53,7 @@ def read_head(path: Path) -> Head:
 
 def read_cells(layout: Layout, indices: Iterable[int], body: str | None = None) -> pd.DataFrame:
     """Return the columns `indices` of the file, or of `body`, the text of the rows of samples."""
+    used_indices = sorted(set(indices))
     if body is None:
         check_text_size(layout.path)
     with open_recording(layout.path) if body is None else StringIO(body) as source:
@@ -63,12 +64,11 @@ def read_cells(layout: Layout, indices: Iterable[int], body: str | None = None) 
             encoding=layout.encoding,
             encoding_errors="replace",
             skiprows=layout.first_row if body is None else 0,
-            names=range(layout.column_count),
+            names=range(used_indices[-1] + 1),
             index_col=False,
-            usecols=sorted(set(indices)),
+            usecols=used_indices,
             skipinitialspace=True,
-            # In a file with one column, an empty line is a missing sample.
-            skip_blank_lines=layout.column_count > 1,
+            skip_blank_lines=not layout.has_empty_samples,
         )
 
 

@@ -32,12 +32,10 @@ class TimeColumn:
     index: int
     name: str
     scale: float | None  # the seconds per unit that the header states
+    unix_scale: float | None  # the same, if the values have the size of Unix times
     kind: Literal["number", "date", "time of day"]
     first_cell: str
     is_certain: bool  # otherwise a column that does not run like a clock is ignored
-
-    def find_unix_scale(self) -> float | None:
-        return clock.find_unix_scale(parse_number(self.first_cell) or 0)
 
 
 def list_time_columns(
@@ -55,31 +53,9 @@ def list_time_columns(
         chosen_index = find_channel(settings.time_column, header, layout.path, "time_column")
     columns = []
     for index, (title, unit) in enumerate(zip(header, units, strict=True)):
-        name = split_unit(title)[0]
-        words = _WORD_PATTERN.findall(name) or [""]
-        cell = next((row[index] for row in rows if index < len(row) and not is_na_text(row[index])), "")
-        is_certain = bool(_CERTAIN_NAME_PATTERN.fullmatch(fold_column_name(name)))
-        has_time_name = bool(
-            is_certain
-            or _POSSIBLE_NAME_PATTERN.search(" ".join(words).lower())
-            or clock.find_time_scale(name)
-        )
-        is_certain = is_certain if chosen_index is None else index == chosen_index
-        scale = clock.find_time_scale(unit) or clock.find_time_scale(words[-1])
-        scale = scale or clock.find_time_scale(re.sub("^times?(tamps?)?", "", name.lower()))
-        column = TimeColumn(index, title, scale, "number", cell, is_certain)
-        if clock.DATE_PATTERN.match(cell):
-            columns.append(replace(column, kind="date"))
-        elif clock.TIME_OF_DAY_PATTERN.search(cell):
-            columns.append(replace(column, kind="time of day"))
-        elif parse_number(cell, layout.decimal) is not None:
-            if is_certain or has_time_name or column.find_unix_scale():
-                columns.append(column)
-        elif index == chosen_index or (is_certain and re.match(r"\d+:\d", cell)):
-            raise InputError(
-                f"{layout.path}, column {title!r}: {cell!r} is not a time stamp. Use numbers, ISO dates or "
-                "h:mm:ss, or set recordings.time_column to `none` and recordings.sampling_rate."
-            )
+        cells = [row[index] if index < len(row) else "" for row in rows]
+        if column := _describe_column(index, title, unit, cells, chosen_index, layout):
+            columns.append(column)
     # A sensor's own counter is steadier than the date at which a computer received the sample.
     return sorted(
         columns,
@@ -87,9 +63,42 @@ def list_time_columns(
             item.index != chosen_index,
             item.kind != "number",
             not item.is_certain,
-            not item.find_unix_scale(),
+            not item.unix_scale,
         ),
     )
+
+
+def _describe_column(
+    index: int, title: str, unit: str, cells: list[str], chosen_index: int | None, layout: Layout
+) -> TimeColumn | None:
+    """Return None for a column whose name and first `cells` show that it is not a time."""
+    name = split_unit(title)[0]
+    words = _WORD_PATTERN.findall(name) or [""]
+    is_certain = bool(_CERTAIN_NAME_PATTERN.fullmatch(fold_column_name(name)))
+    has_time_name = (
+        is_certain or _POSSIBLE_NAME_PATTERN.search(" ".join(words).lower()) or clock.find_time_scale(name)
+    )
+    is_certain = is_certain if chosen_index is None else index == chosen_index
+    spellings = (unit, words[-1], re.sub("^times?(tamps?)?", "", name.lower()))
+    scale = next(filter(None, map(clock.find_time_scale, spellings)), None)
+    texts = [cell for cell in cells if not is_na_text(cell)] or [""]
+    example = texts[len(texts) // 2]
+    number = parse_number(example, layout.decimal)
+    column = TimeColumn(
+        index, title, scale, clock.find_unix_scale(number or 0), "number", cells[0], is_certain
+    )
+    if clock.DATE_PATTERN.match(example):
+        return replace(column, kind="date")
+    if clock.TIME_OF_DAY_PATTERN.search(example):
+        return replace(column, kind="time of day")
+    if number is not None:
+        return column if is_certain or has_time_name or column.unix_scale else None
+    if index == chosen_index or (is_certain and re.match(r"\d+:\d", example)):
+        raise InputError(
+            f"{layout.path}, column {title!r}: {example!r} is not a time stamp. Use numbers, ISO dates or "
+            "h:mm:ss, or set recordings.time_column to `none` and recordings.sampling_rate."
+        )
+    return None
 
 
 def read_timestamps(
@@ -112,12 +121,12 @@ def read_timestamps(
     if np.isinf(values).any():
         raise InputError(f"{locate_row(int(np.isinf(values).argmax()))}: the time is infinite. Correct it.")
     rows, times = find_packets(values)
-    if len(rows) < 2:
+    if len(rows) < 2 or _is_other_time(column, rows, times, settings.sampling_rate):
         return None
     scale, note = 1.0, ""
     if column.kind == "number":
         scale, note = _infer_scale(column, values, layout, settings, has_beat_rows)
-    # A column such as `stimulus_time` keeps its value for a whole trial.
+    # The date of each trial's start is no stamp of a sample.
     if np.median(np.diff(rows)) > 1 and np.median(np.diff(times)) * scale > _MAX_PACKET_SECONDS:
         return None
 
@@ -134,6 +143,17 @@ def read_timestamps(
             values * scale, locate_row, first_clock and first_clock.advance(-first_time), note=note
         )
     return Timestamps((values - times[0]) * scale, locate_row, first_clock, is_elapsed=False, note=note)
+
+
+def _is_other_time(
+    column: TimeColumn, rows: np.ndarray, times: np.ndarray, sampling_rate: float | None
+) -> bool:
+    """Whether numbers of a doubtful name start again or stand still, like `trial_time` or `reaction_time`."""
+    if column.is_certain or column.kind != "number" or "stamp" in column.name.lower():
+        return False
+    steps = np.diff(times)
+    starts_again = steps.min() < -10 * np.median(np.abs(steps)) or np.mean(steps < 0) > 0.25
+    return bool(starts_again or np.median(np.diff(rows)) > _MAX_PACKET_SECONDS * (sampling_rate or np.inf))
 
 
 def _parse_stamps(
@@ -156,8 +176,8 @@ def _parse_stamps(
 
 
 def _read_first_clock(column: TimeColumn, time_zone: str | None) -> clock.Clock | None:
-    if scale := column.find_unix_scale():
-        seconds = (parse_number(column.first_cell) or 0) * scale
+    if column.unix_scale:
+        seconds = (parse_number(column.first_cell) or 0) * column.unix_scale
         return clock.Clock(seconds, True) if seconds >= 1e9 else None
     return clock.parse_clock(column.first_cell, time_zone)
 
@@ -171,12 +191,12 @@ def _infer_scale(
         return 1 / expected_rate, ""
     if scale := clock.find_time_scale(time_unit or "") or column.scale:
         return scale, ""
-    if has_beat_rows and (scale := column.find_unix_scale()):
+    if has_beat_rows and (scale := column.unix_scale):
         return scale, ""
     step = estimate_step(values)
     if not step:  # the stamps go back, in any unit
         return 1.0, ""
-    if (scale := column.find_unix_scale()) and 1e-5 <= step * scale <= _MAX_PACKET_SECONDS:
+    if (scale := column.unix_scale) and 1e-5 <= step * scale <= _MAX_PACKET_SECONDS:
         return scale, ""
     prefix = f"{layout.path}: the time column {column.name!r} advances by {step:g} a row"
     remedy = "Set recordings.time_unit, or name the column `time (s)` or `time (ms)`"
