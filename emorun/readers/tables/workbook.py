@@ -15,13 +15,13 @@ from emorun.errors import InputError, format_names, suggest_name
 from emorun.readers.tables.cells import detect_decimal, fold_text, format_cell
 from emorun.readers.tables.grid import (
     MAX_HEADER_ROW,
-    SIZE_REMEDY,
     Grid,
     check_shape,
     count_expected,
     find_header,
 )
 
+_SIZE_REMEDY = "Save the table as CSV, or remove unused rows and columns."
 _CHUNK_BYTES = 1 << 20
 _FILLED_CELL_PATTERN = re.compile(rb' r="([A-Z]+)(\d+)"[^<>/]*>')
 _SHARED_STRING_PATTERN = re.compile(rb't="s"[^<>]*><(?:\w+:)?v>(\d+)')
@@ -97,7 +97,7 @@ def _check_expanded_size(path: Path, max_rows: int) -> None:
         if not any(name.lower().startswith("xl/") for name in names):
             raise zipfile.BadZipFile("the archive is not an xlsx file")
         size = sum(archive.getinfo(name).file_size for name in names)
-        limits.check_limit(size, limits.MAX_TABLE_BYTES, description, SIZE_REMEDY)
+        limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, description, _SIZE_REMEDY)
         string_lengths = _measure_shared_strings(archive)
         for name in (name for name in names if "worksheets/" in name.lower()):
             n_rows = n_columns = 0
@@ -108,7 +108,10 @@ def _check_expanded_size(path: Path, max_rows: int) -> None:
                 indices = map(int, _SHARED_STRING_PATTERN.findall(chunk))
                 size += sum(string_lengths[index] for index in indices if index < len(string_lengths))
                 check_shape(path.name, n_rows - 1, n_columns, max_rows)
-                limits.check_limit(size, limits.MAX_TABLE_BYTES, description, SIZE_REMEDY)
+                limits.check_limit(
+                    (n_rows - 1) * n_columns, limits.MAX_WORKBOOK_CELLS, f"{path.name}: the number of cells", _SIZE_REMEDY
+                )
+                limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, description, _SIZE_REMEDY)
 
 
 def _measure_shared_strings(archive: zipfile.ZipFile) -> list[int]:
