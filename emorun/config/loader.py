@@ -22,7 +22,7 @@ CONFIG_TYPES: dict[str, type[Config]] = {
     "audio": SpeechConfig,
     "recordings": RecordingsConfig,
 }
-CONFIG_SUFFIXES = (".yaml", ".yml")
+CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def get_study_path(name: str) -> Path:
@@ -44,8 +44,9 @@ def load_config(
     input_path: Path | None = None,
     replacements: Mapping[tuple[str, ...], Any] | None = None,
 ) -> Config:
-    """Load a config file. Paths are relative to `directory` (default: the file's own).
+    """Load a config file, or the config in a run.json.
 
+    Paths are relative to `directory` (default: the file's own).
     `input_path` replaces the path of the data, audio or recordings section.
     """
     if not path.is_file():
@@ -55,6 +56,9 @@ def load_config(
     remedy = "Pass a YAML config; `emorun init DATA` writes one."
     limits.check_limit(path.stat().st_size, limits.MAX_CONFIG_BYTES, f"{path}: the size in bytes", remedy)
     settings, lines = parse_yaml(path.read_bytes(), str(path))
+    if isinstance(settings, dict) and {"format_version", "run_id", "config"} <= settings.keys():
+        settings = settings["config"]
+        lines = {key_path[1:]: line for key_path, line in lines.items() if key_path[:1] == ("config",)}
     if not isinstance(settings, dict):
         raise InputError(f"{path}: not a mapping of settings. {remedy}")
     for section in CONFIG_TYPES:

@@ -29,13 +29,14 @@ def parse_yaml(content: str | bytes, source: str) -> tuple[Any, dict[KeyPath, in
     def convert_node(node: Any, path: KeyPath) -> Any:
         lines.setdefault(path, node.start_mark.line + 1)
         if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else PlainText(node.value)
+            return _join_surrogates(node.value) if node.style else PlainText(node.value)
         if isinstance(node, yaml.SequenceNode):
             return [convert_node(item, (*path, index)) for index, item in enumerate(node.value)]
         mapping = {}
         for key, value_node in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise make_error(key.start_mark, "a key must be text. Quote a value that starts with {.")
+            key.value = _join_surrogates(key.value)
             if key.value in mapping:
                 first_line = lines[(*path, key.value)]
                 raise make_error(
@@ -64,6 +65,11 @@ def parse_yaml(content: str | bytes, source: str) -> tuple[Any, dict[KeyPath, in
             f"{source}: not a YAML text file ({str(error).splitlines()[0]}). Save it as UTF-8."
         ) from error
     return (None if root is None else convert_node(root, ())), lines
+
+
+def _join_surrogates(text: str) -> str:
+    """JSON escapes a character above U+FFFF as two surrogates, which YAML leaves separate."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def is_null(value: Any) -> bool:

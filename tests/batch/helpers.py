@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -9,7 +10,9 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
+from typer.testing import CliRunner
 
+from emorun.cli.main import create_app
 from emorun.tasks import Progress
 from tests.batch.tasks import BLOCK_VARIABLE
 from tests.helpers import PROJECT_DIRECTORY
@@ -107,3 +110,10 @@ def finish_process(process, expected_status=0):
     assert process.returncode == expected_status, stderr
     assert "Traceback" not in (stderr or ""), stderr
     return stdout, stderr
+
+
+def invoke_cli(command):
+    """Run a command in this process and return its messages. An InputError propagates."""
+    result = CliRunner().invoke(create_app(), shlex.split(command), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stderr
