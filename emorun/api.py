@@ -12,8 +12,10 @@ import pandas as pd
 from emorun.config.loader import Config, build_config, load_config
 from emorun.engine.executor import Engine
 from emorun.errors import InputError
+from emorun.experiment.inputs import collect_inputs
 from emorun.experiment.runner import evaluate_experiment, execute_experiment, prepare_experiment
 from emorun.output.metadata import create_run_info
+from emorun.output.protection import InputFiles
 from emorun.output.storage import load_run
 from emorun.output.writer import COMPLETE_CASE_PREFIX, RunOutput, Tables, present_run
 
@@ -41,7 +43,9 @@ def run_experiment(
     engine = Engine(jobs, scheduler)
     experiment = prepare_experiment(resolved, engine, frame)
     if output is not None:
-        return _flatten_tables(execute_experiment(experiment, name, engine, Path(output), overwrite)[0])
+        inputs = collect_call_inputs(resolved, source, config)
+        run_output, _ = execute_experiment(experiment, name, engine, Path(output), overwrite, inputs=inputs)
+        return _flatten_tables(run_output)
     run = evaluate_experiment(
         experiment, create_run_info(resolved, name, experiment.compute_data_digest()), engine
     )
@@ -80,6 +84,13 @@ def resolve_config(
         )
     path = Path(config_source)
     return load_config(path, replacements=replacements), path.stem, frame
+
+
+def collect_call_inputs(config: Config, *arguments: object) -> InputFiles:
+    """Return the files of `config`, and those among the `arguments` of an API call."""
+    return collect_inputs(
+        [config], [Path(item).absolute() for item in arguments if isinstance(item, str | PathLike)]
+    )
 
 
 def _convert_setting(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Atomic file writes, and the digest of the installed source code."""
+"""Atomic file writes, and the digests of files and of the installed source code."""
 
 import hashlib
 import os
@@ -60,6 +60,11 @@ def _sync_directory(path: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def compute_file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache

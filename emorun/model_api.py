@@ -1,16 +1,31 @@
 """The Python API of `train` and `predict`."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from emorun.api import ConfigSource, resolve_config
+from emorun.api import ConfigSource, collect_call_inputs, resolve_config
 from emorun.engine.executor import Engine
 from emorun.experiment.prediction.model import TrainedModel
-from emorun.output.model_file import read_model
+from emorun.output.model_file import check_output_file, read_model
+from emorun.output.protection import InputFiles, protect_file
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _ProtectedModel(TrainedModel):
+    """A model whose `save` replaces no file of `inputs`, and keeps a changed file."""
+
+    inputs: InputFiles = field(default_factory=InputFiles)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        self.inputs.check_output(Path(path))
+        check_output_file(Path(path), overwrite)
+        with protect_file(Path(path)):
+            super().save(path, overwrite=overwrite)
 
 
 def train_model(
@@ -25,9 +40,10 @@ def train_model(
     from emorun.experiment.training.table import build_model
 
     resolved, _, frame = resolve_config(source, config, settings, jobs)
-    return build_model(resolved, Engine(jobs, scheduler), frame)
+    model = build_model(resolved, Engine(jobs, scheduler), frame)
+    return _ProtectedModel(model.stored, model.classifier, collect_call_inputs(resolved, source, config))
 
 
 def load_model(path: str | PathLike[str], *, trusted: Collection[str] = ()) -> TrainedModel:
     """Read a model file. `trusted` lists the import paths of types from outside scikit-learn to load."""
-    return TrainedModel(*read_model(Path(path), [trusted] if isinstance(trusted, str) else trusted))
+    return _ProtectedModel(*read_model(Path(path), [trusted] if isinstance(trusted, str) else trusted))

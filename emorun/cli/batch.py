@@ -14,6 +14,7 @@ from emorun.cli.console import (
 from emorun.engine.executor import Engine
 from emorun.errors import InputError, format_names
 from emorun.experiment.batch import BatchEntry, execute_entry, validate_configs
+from emorun.experiment.inputs import collect_inputs
 from emorun.experiment.runner import RESULTS_DIRECTORY
 
 
@@ -23,10 +24,11 @@ def run_batch(
     """Validate all configs, run each, print a summary, and return the exit status."""
     with replace(engine, isolate_tasks=True).keep_workers() as batch_engine:
         entries = _validate_all(paths, overrides, batch_engine)
+        inputs = collect_inputs([entry.config for entry in entries if entry.config], paths)
         for index, entry in enumerate(entries):
             print_line(f"[{index + 1}/{len(entries)}] {entry.path}", is_message=True)
             entry = entries[index] = execute_entry(
-                entry, batch_engine, output or RESULTS_DIRECTORY, overwrite
+                entry, batch_engine, output or RESULTS_DIRECTORY, overwrite, inputs
             )
             if entry.error:
                 report_error(entry.error)

@@ -1,6 +1,7 @@
 """Results to standard output, messages to standard error. Text is never interpreted as markup."""
 
 import errno
+import logging
 import os
 import re
 import sys
@@ -36,6 +37,13 @@ def print_line(text: str = "", *, is_message: bool = False) -> None:
     if _has_status_line:
         print_status("")
     _write_text(sys.stderr if is_message else sys.stdout, f"{escape_controls(text)}\n")
+
+
+class MessageHandler(logging.Handler):
+    """Prints the package's log records as messages."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print_line(record.getMessage(), is_message=True)
 
 
 def print_status(text: str) -> None:

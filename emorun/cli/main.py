@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import pkgutil
 import sys
@@ -14,7 +15,7 @@ from typer.core import TyperGroup
 
 import emorun
 from emorun.cli import commands
-from emorun.cli.console import RESUME_HINT, exit_on_error, print_line
+from emorun.cli.console import RESUME_HINT, MessageHandler, exit_on_error, print_line
 from emorun.cli.signals import Interrupt, raise_on_signals
 from emorun.engine.threads import SINGLE_THREAD_ENVIRONMENT
 
@@ -65,6 +66,9 @@ def _parse_global_options(
 ) -> None:
     """Emotion recognition experiments on physiology and speech."""
     _provide_cache_directories(context)
+    logger, handler = logging.getLogger("emorun"), MessageHandler()
+    logger.addHandler(handler)
+    context.call_on_close(lambda: logger.removeHandler(handler))
 
 
 def _provide_cache_directories(context: typer.Context) -> None:

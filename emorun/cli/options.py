@@ -21,7 +21,9 @@ Overrides = Annotated[
 OutputDirectory = Annotated[
     Path | None, typer.Option("--output", "-o", help="Output directory. Default: results/<name>-<hash>.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what emorun wrote at the output path.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace another run at the output path. Changed files are kept.")
+]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler (extra `cluster`)."),

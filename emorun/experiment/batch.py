@@ -9,6 +9,7 @@ from emorun.config.loader import Config, load_config
 from emorun.engine.executor import Engine
 from emorun.experiment.runner import execute_experiment, prepare_experiment
 from emorun.output.document import Block
+from emorun.output.protection import InputFiles
 
 # A user's estimator can call sys.exit.
 _FAILURES = (Exception, SystemExit)
@@ -37,7 +38,9 @@ def validate_configs(paths: Sequence[Path], overrides: Sequence[str], engine: En
             yield BatchEntry(path, config)
 
 
-def execute_entry(entry: BatchEntry, engine: Engine, parent_directory: Path, overwrite: bool) -> BatchEntry:
+def execute_entry(
+    entry: BatchEntry, engine: Engine, parent_directory: Path, overwrite: bool, inputs: InputFiles
+) -> BatchEntry:
     """Run or resume a validated entry, and return it with its summary and directory, or with its error."""
     assert entry.config is not None
     try:
@@ -48,6 +51,7 @@ def execute_entry(entry: BatchEntry, engine: Engine, parent_directory: Path, ove
             None,
             overwrite,
             parent_directory,
+            inputs,
         )
     except _FAILURES as error:
         return replace(entry, error=_release_frames(error))

@@ -16,8 +16,11 @@ from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import Engine
 from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
+from emorun.experiment.inputs import collect_inputs
+from emorun.files import compute_file_checksum
 from emorun.output.directory import OutputDirectory, lock_directory
 from emorun.output.metadata import RunInfo, compute_run_id, create_run_info
+from emorun.output.protection import InputFiles
 from emorun.output.storage import RESULTS_FILE, Results, StoredRun, load_run, save_run
 from emorun.output.writer import COMPLETE_CASE_PREFIX, RunOutput, list_output_files, present_run
 
@@ -65,12 +68,13 @@ def open_run(
     overwrite: bool,
     engine: Engine,
     expected_names: Sequence[str],
+    inputs: InputFiles,
     parent_directory: Path = RESULTS_DIRECTORY,
 ) -> Iterator[tuple[OutputDirectory, Engine]]:
     """Claim the output directory, and yield it with an engine that keeps its checkpoints there."""
     run_id = compute_run_id(config, data_digest)
     with lock_directory(output_directory or parent_directory / f"{name}-{run_id[:8]}") as directory:
-        directory.claim(run_id, overwrite, expected_names)
+        directory.claim(run_id, overwrite, expected_names, inputs)
         checkpoints = Checkpoints(directory.checkpoint_path, directory.state_directory)
         is_resumed = directory.checkpoint_path.exists()
         try:
@@ -98,13 +102,26 @@ def execute_experiment(
     output_directory: Path | None = None,
     overwrite: bool = False,
     parent_directory: Path = RESULTS_DIRECTORY,
+    inputs: InputFiles | None = None,
 ) -> tuple[RunOutput, Path]:
-    """Run or resume `experiment`, write its files, and return its output and their directory."""
+    """Run or resume `experiment`, write its files, and return its output and their directory.
+
+    `inputs` are the files that the output must not replace; by default, those of the experiment's config.
+    """
     config = experiment.config
+    inputs = inputs or collect_inputs([config])
     info = create_run_info(config, name, experiment.compute_data_digest())
     expected_names = _list_expected_names(config)
     with open_run(
-        config, name, info.data_hash, output_directory, overwrite, engine, expected_names, parent_directory
+        config,
+        name,
+        info.data_hash,
+        output_directory,
+        overwrite,
+        engine,
+        expected_names,
+        inputs,
+        parent_directory,
     ) as (directory, run_engine):
         for line in experiment.describe_design():
             engine.progress.show_message(line)
@@ -126,15 +143,16 @@ def rebuild_outputs(
         if is_source:
             # The fold results identify the run, whatever became of the state file.
             directory.run_id = run.info.run_id
-            directory.file_names = list(dict.fromkeys([RESULTS_FILE, *directory.file_names]))
-        directory.claim(run.info.run_id, overwrite, _list_expected_names(run.results.config))
+            directory.checksums[RESULTS_FILE] = compute_file_checksum(path / RESULTS_FILE)
+        inputs = InputFiles() if is_source else collect_inputs([run.results.config], [path / RESULTS_FILE])
+        directory.claim(run.info.run_id, overwrite, _list_expected_names(run.results.config), inputs)
         if not is_source:
             save_run(directory, run)
         return present_run(run, directory), directory.path
 
 
 def _load_finished_run(directory: OutputDirectory, engine: Engine) -> StoredRun | None:
-    if RESULTS_FILE not in directory.file_names:
+    if RESULTS_FILE not in directory.checksums:
         return None
     with suppress(InputError):
         run = load_run(directory.path)

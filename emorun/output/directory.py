@@ -1,26 +1,28 @@
 """The output directory of a run: its lock, its identity, and the files that emorun wrote there."""
 
-import hashlib
-import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
 from emorun.errors import InputError
-from emorun.files import TEMPORARY_SUFFIX, open_atomic, sync_file
+from emorun.files import TEMPORARY_SUFFIX, compute_file_checksum, open_atomic, sync_file
+from emorun.output.protection import PREVIOUS, InputFiles, find_unused_path, keep_edited_file, logger
+from emorun.output.state import Checksums, read_metadata, read_state, write_state
 
 STATE_DIRECTORY = ".emorun"
-_METADATA_FILE = "run.json"
 _REMEDY = "Move it, or choose another --output."
 
 
 class OutputDirectory:
-    """A locked directory. Its state file records the run's id, and each file before it appears."""
+    """A locked directory. Its state file records the run's id, and each file before it appears.
+
+    Only a file that still has its recorded checksum is replaced or deleted.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -28,34 +30,38 @@ class OutputDirectory:
         self._state_path = self.state_directory / "state.json"
         self._checkpoint_root = self.state_directory / "checkpoints"
         self.run_id: str | None
-        self.run_id, listed_names = _read_state(self._state_path) or _read_metadata(path) or (None, [])
-        self.file_names = [name for name in listed_names if self._is_stored(name)]
-        self._replaced_names: list[str] = []  # the files of the run that this one overwrites
+        self.run_id, checksums = read_state(self._state_path) or read_metadata(path) or (None, {})
+        self.checksums = {name: checksum for name, checksum in checksums.items() if self._is_stored(name)}
+        self._replaced_checksums: Checksums = {}  # of the run that this one overwrites
+        self._previous_directory: Path | None = None
 
     @property
     def checkpoint_path(self) -> Path:
         return self._checkpoint_root / str(self.run_id)[:16]
 
-    def claim(self, run_id: str, overwrite: bool, expected_names: Sequence[str]) -> None:
+    def claim(self, run_id: str, overwrite: bool, expected_names: Sequence[str], inputs: InputFiles) -> None:
         """Take the directory for `run_id`, which will write `expected_names`; the same run resumes.
 
         A name that ends in `/` is a subdirectory. Nothing is written or deleted: another run's files
         remain until this run has a file to store.
         """
+        for name in [*self.checksums, *expected_names]:
+            if not name.endswith("/"):
+                inputs.check_output(self.path / name)
         for name in expected_names:
             self._check_ownership(name)
-        if self.run_id == run_id and self.file_names:
+        if self.run_id == run_id and self.checksums:
             return
         self.run_id = run_id
         is_resumed = self.checkpoint_path.exists()
         has_checkpoints = any(path.stat().st_size for path in self._checkpoint_root.glob("*/*"))
-        if not overwrite and (self.file_names or (has_checkpoints and not is_resumed)):
-            kind = "different" if self.file_names else "different, unfinished"
+        if not overwrite and (self.checksums or (has_checkpoints and not is_resumed)):
+            kind = "different" if self.checksums else "different, unfinished"
             raise InputError(
                 f"{self.path} holds a {kind} run (another config, data or emorun version). "
                 "Choose another --output, or pass --overwrite to replace it."
             )
-        self._replaced_names, self.file_names = self.file_names, []
+        self._replaced_checksums, self.checksums = self.checksums, {}
 
     @contextmanager
     def open_file(self, name: str) -> Iterator[BinaryIO]:
@@ -63,12 +69,13 @@ class OutputDirectory:
         self._check_ownership(name)
         with open_atomic(self.path / name, self.state_directory) as file:
             yield file
-            if self._replaced_names:
-                sync_file(file)
-                self._delete_replaced_files()
-            if name not in self.file_names:
-                self.file_names.append(name)
-            self._save_state()
+            sync_file(file)
+            checksum = compute_file_checksum(Path(file.name))
+            self._delete_replaced_files()
+            if name in self.checksums:
+                self._keep_changed_file(name, self.checksums[name], checksum)
+            self.checksums[name] = checksum
+            write_state(self._state_path, self.run_id, self.checksums)
 
     def write_text(self, name: str, text: str) -> None:
         with self.open_file(name) as file:
@@ -90,24 +97,35 @@ class OutputDirectory:
         *subdirectories, file_name = name.split("/")
         for depth in range(len(subdirectories)):
             _check_subdirectory(self.path.joinpath(*subdirectories[: depth + 1]))
-        if (
-            file_name
-            and name not in self.file_names + self._replaced_names
-            and os.path.lexists(self.path / name)
-        ):
+        is_recorded = name in self.checksums or name in self._replaced_checksums
+        if file_name and os.path.lexists(self.path / name) and not (is_recorded and self._is_stored(name)):
             raise InputError(f"{self.path / name} was not written by emorun and would be replaced. {_REMEDY}")
 
     def _delete_replaced_files(self) -> None:
-        for name in self._replaced_names:
+        for name, checksum in self._replaced_checksums.items():
             if self._is_stored(name):
-                (self.path / name).unlink()
+                self._keep_changed_file(name, checksum)
+                (self.path / name).unlink(missing_ok=True)
                 _delete_empty_directories([self.path / parent for parent in Path(name).parents[:-1]])
-        self._replaced_names = []
+        self._replaced_checksums = {}
 
-    def _save_state(self) -> None:
-        state = {"run_id": self.run_id, "files": self.file_names}
-        with open_atomic(self._state_path) as file:
-            file.write(json.dumps(state | {"checksum": _compute_checksum(state)}).encode())
+    def _keep_changed_file(self, name: str, recorded_checksum: str | None, new_checksum: str = "") -> None:
+        """Move the file `name` away, unless it is as emorun wrote it or equals its replacement."""
+        path = self.path / name
+        if not path.exists() or compute_file_checksum(path) in (recorded_checksum, new_checksum):
+            return
+        if recorded_checksum:
+            keep_edited_file(path)
+            return
+        if self._previous_directory is None:
+            self._previous_directory = find_unused_path(self.path, PREVIOUS)
+            logger.warning(
+                "The old files of %s have no checksums and may hold your changes, so they are kept in %s.",
+                self.path,
+                self._previous_directory,
+            )
+        (self._previous_directory / name).parent.mkdir(parents=True, exist_ok=True)
+        path.rename(self._previous_directory / name)
 
 
 @contextmanager
@@ -136,28 +154,6 @@ def lock_directory(path: Path) -> Iterator[OutputDirectory]:
         stack.callback(_delete_unused_lock, lock_path)
         _delete_temporary_files(state_directory)
         yield OutputDirectory(path)
-
-
-def _read_state(path: Path) -> tuple[str, list[str]] | None:
-    """Return the run id and file names of the state file, unless it is absent or damaged."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        state = json.loads(path.read_bytes())
-        if state.pop("checksum") == _compute_checksum(state):
-            return state["run_id"], state["files"]
-    return None
-
-
-def _read_metadata(directory: Path) -> tuple[str, list[str]] | None:
-    """Return the same from run.json, which also serves a copy made without the hidden state directory."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        metadata = json.loads((directory / _METADATA_FILE).read_bytes())
-        if "emorun" in metadata["versions"]:
-            return str(metadata["run_id"]), [*map(str, metadata["files"]), _METADATA_FILE]
-    return None
-
-
-def _compute_checksum(state: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(state).encode()).hexdigest()[:16]
 
 
 def _check_subdirectory(path: Path) -> None:

@@ -1,6 +1,5 @@
 """The identity and provenance of a run, and run.json."""
 
-import json
 import platform
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,9 +12,9 @@ import emorun
 from emorun.archive import compute_digest
 from emorun.files import compute_source_digest
 from emorun.output.directory import OutputDirectory
+from emorun.output.state import METADATA_FILE, render_metadata
 
 FORMAT_VERSION = 2
-METADATA_FILE = "run.json"
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "pandas", "librosa")
 
@@ -54,12 +53,15 @@ def write_metadata(
     directory: OutputDirectory, info: RunInfo, config: BaseModel, details: dict[str, object], prefix: str = ""
 ) -> None:
     """Write run.json. `details` holds what is particular to the kind of run, such as its counts of fits."""
-    files = sorted(name.removeprefix(prefix) for name in directory.file_names if name.startswith(prefix))
+    checksums = {
+        name.removeprefix(prefix): checksum
+        for name, checksum in directory.checksums.items()
+        if name.startswith(prefix)
+    }
     metadata = {
         "format_version": FORMAT_VERSION,
         **vars(info),
         **details,
         "config": config.model_dump(mode="json"),
-        "files": [name for name in files if name != METADATA_FILE],
     }
-    directory.write_text(prefix + METADATA_FILE, json.dumps(metadata, indent=2, ensure_ascii=False) + "\n")
+    directory.write_text(prefix + METADATA_FILE, render_metadata(metadata, checksums))

@@ -11,7 +11,8 @@ from emorun.config.table import TableConfig
 from emorun.output.csv_files import write_csv
 from emorun.output.directory import OutputDirectory
 from emorun.output.document import Block, Report
-from emorun.output.metadata import METADATA_FILE, RunInfo, write_metadata
+from emorun.output.metadata import RunInfo, write_metadata
+from emorun.output.state import METADATA_FILE
 from emorun.output.storage import RESULTS_FILE, StoredRun
 from emorun.results import TableResults
 

@@ -14,6 +14,7 @@ from emorun.experiment import runner
 from emorun.files import TEMPORARY_SUFFIX, open_atomic
 from emorun.output import metadata
 from emorun.output.directory import lock_directory
+from emorun.output.protection import InputFiles
 from tests.batch.helpers import make_centroid_model, read_files, write_config
 
 FAILING_MODELS = {"centroid": make_centroid_model(failure=["raise"])}
@@ -92,7 +93,7 @@ def test_invalid_run_leaves_nothing(tmp_path):
 def test_overwrite_deletes_only_what_emorun_wrote(tmp_path):
     output = tmp_path / "out"
     with lock_directory(output) as directory:
-        directory.claim("first", False, [])
+        directory.claim("first", False, [], InputFiles())
         for name in ("a.csv", "linked.csv", "figures/a.svg", "complete_case/a.csv", "old/a.csv"):
             directory.write_text(name, "first")
     (output / "linked.csv").unlink()
@@ -101,7 +102,7 @@ def test_overwrite_deletes_only_what_emorun_wrote(tmp_path):
     for name in user_names:
         (output / name).write_text("mine")
     with lock_directory(output) as directory:
-        directory.claim("second", True, ["b.csv"])
+        directory.claim("second", True, ["b.csv"], InputFiles())
         directory.write_text("b.csv", "second")
     assert read_files(output, "*.???") == dict.fromkeys(user_names, b"mine") | {"b.csv": b"second"}
     assert not (output / "old").exists()
@@ -134,11 +135,11 @@ def test_output_directory_can_be_a_symlink(finished):
 )
 def test_damaged_state_file_is_recovered_from_run_json(finished, content):
     with lock_directory(finished) as directory:
-        expected = directory.run_id, sorted(directory.file_names)
+        expected = directory.run_id, directory.checksums
     state_path = finished / ".emorun/state.json"
     state_path.unlink() if content is None else state_path.write_bytes(content)
     with lock_directory(finished) as directory:
-        assert (directory.run_id, sorted(directory.file_names)) == expected
+        assert (directory.run_id, directory.checksums) == expected
 
 
 def test_damaged_fold_results_are_computed_again(finished):

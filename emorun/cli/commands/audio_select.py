@@ -40,4 +40,6 @@ def select_audio(
     if not isinstance(config, SpeechConfig):
         raise InputError(f"{source}: the config has no `audio` section. Run it with `emorun run`.")
     name = source.resolve().stem if source else "audio-select"
-    run_config(config, name, options.create_engine(jobs, scheduler), output, overwrite)
+    run_config(
+        config, name, options.create_engine(jobs, scheduler), output, overwrite, [source] if source else []
+    )

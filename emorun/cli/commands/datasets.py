@@ -38,12 +38,13 @@ def fetch_dataset(
         Path | None, typer.Option(help="Use this copy of the official zip archive instead of downloading it.")
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Restore recordings, manifest and config that were changed.")
+        bool, typer.Option("--overwrite", help="Restore changed files, keeping each under a new name.")
     ] = False,
 ) -> None:
     """Download a corpus, verify it, and write its manifest and config."""
     from emorun.datasets.speech import public
     from emorun.output.directory import STATE_DIRECTORY, lock_directory
+    from emorun.output.protection import InputFiles, keep_edited_file
 
     corpus = public.get_corpus(name)
     directory = output or Path("data", corpus.name)
@@ -53,7 +54,12 @@ def fetch_dataset(
         if not archive_path:
             print_line(f"Fetching {corpus.url} ({corpus.size / 1e6:.0f} MB)", is_message=True)
             archive_path = public.download_archive(corpus, directory / STATE_DIRECTORY / "downloads")
-        kept_paths = public.unpack_corpus(corpus, archive_path, directory, overwrite)
+        kept_paths = public.unpack_corpus(corpus, archive_path, directory, overwrite=False)
+        if overwrite and kept_paths:
+            for path in kept_paths:
+                InputFiles(lambda: [archive_path]).check_output(path)
+                keep_edited_file(path)
+            kept_paths = public.unpack_corpus(corpus, archive_path, directory, overwrite=False)
     if kept_paths:
         message = f"Kept changed files: {format_names(kept_paths)}. Pass --overwrite to restore them."
         print_line(message, is_message=True)

@@ -26,9 +26,11 @@ def extract_features(
 
     from emorun.config.loader import load_config
     from emorun.experiment.extraction.runner import QUALITY_PAGE, RUN_CONFIG_FILE, execute_extraction
+    from emorun.experiment.inputs import collect_inputs
 
     config, engine = load_config(config_path, overrides or ()), options.create_engine(jobs, scheduler)
-    extraction, directory = execute_extraction(config, config_path.stem, engine, output, overwrite)
+    inputs = collect_inputs([config], [config_path])
+    extraction, directory = execute_extraction(config, config_path.stem, engine, output, overwrite, inputs)
     print_line("\n".join([*extraction.summary, "", f"Results: {directory}"]))
     if QUALITY_PAGE in extraction.files:
         print_line(f"Signals: {directory / QUALITY_PAGE}")

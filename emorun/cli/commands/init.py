@@ -45,18 +45,24 @@ def initialize_config(
     ] = None,
     overrides: options.Overrides = None,
     jobs: options.Jobs = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing config.")] = False,
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite", help="Replace an existing config, keeping a copy if it was changed."),
+    ] = False,
 ) -> None:
     """Write a commented config for your data. Roles without an option are proposed from the table."""
     from emorun.experiment.proposal.writer import check_config_path, propose_config, write_config
+    from emorun.output.protection import InputFiles, protect_file
 
     config_path = output or Path(f"{data.resolve().stem.strip('<>')}.yaml")
     check_config_path(config_path, overwrite)
+    InputFiles(lambda: [data]).check_output(config_path)
     columns = {"subject": subject, "label": label, "stimulus": stimulus, "trial": trial, "interval": interval}
     settings = {f"{role}_column": name for role, name in columns.items()} | {"wide_format": wide_format}
     given = {key: value for key, value in settings.items() if value}
     proposal = propose_config(data, config_path, options.create_engine(jobs), given, overrides or ())
-    write_config(proposal.text, config_path, overwrite)
+    with protect_file(config_path):
+        write_config(proposal.text, config_path, overwrite)
     _print_proposal(proposal)
     quoted_path = shlex.quote(str(config_path))
     print_line(

@@ -1,5 +1,6 @@
 """`run`, `reproduce` and `report`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,7 +48,7 @@ def run_configs(
     if len(config_paths) > 1:
         raise typer.Exit(run_batch(config_paths, overrides or (), engine, output, overwrite))
     [path] = config_paths
-    run_config(load_config(path, overrides or ()), path.stem, engine, output, overwrite)
+    run_config(load_config(path, overrides or ()), path.stem, engine, output, overwrite, [path])
 
 
 def reproduce_study(
@@ -64,7 +65,7 @@ def reproduce_study(
 
     path = get_study_path(study)
     config = load_config(path, overrides or (), directory=Path(), input_path=data)
-    run_config(config, path.stem, options.create_engine(jobs, scheduler), output, overwrite)
+    run_config(config, path.stem, options.create_engine(jobs, scheduler), output, overwrite, [path])
 
 
 def rebuild_report(
@@ -78,11 +79,20 @@ def rebuild_report(
     print_output(*rebuild_outputs(directory, output, overwrite))
 
 
-def run_config(config: "Config", name: str, engine: "Engine", output: Path | None, overwrite: bool) -> None:
-    """Run one experiment, and print its summary."""
+def run_config(
+    config: "Config",
+    name: str,
+    engine: "Engine",
+    output: Path | None,
+    overwrite: bool,
+    input_paths: Sequence[Path],
+) -> None:
+    """Run one experiment, and print its summary. `input_paths` are the files that `config` came from."""
+    from emorun.experiment.inputs import collect_inputs
     from emorun.experiment.runner import execute_experiment, prepare_experiment
 
-    print_output(*execute_experiment(prepare_experiment(config, engine), name, engine, output, overwrite))
+    experiment, inputs = prepare_experiment(config, engine), collect_inputs([config], input_paths)
+    print_output(*execute_experiment(experiment, name, engine, output, overwrite, inputs=inputs))
 
 
 def print_output(output: "RunOutput", directory: Path) -> None:

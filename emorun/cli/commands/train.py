@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ReplaceFile = Annotated[
-    bool, typer.Option("--overwrite", help="Replace an existing file at the output path.")
+    bool, typer.Option("--overwrite", help="Replace the output file, keeping a copy if it was changed.")
 ]
 
 
@@ -31,15 +31,18 @@ def train_final_model(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Evaluate, tune and fit a final model, and save it."""
-    from emorun.config.loader import CONFIG_TYPES, load_config
+    from emorun.config.loader import load_config
+    from emorun.experiment.inputs import collect_inputs
     from emorun.experiment.training.table import build_model
     from emorun.output.model_file import check_output_file
+    from emorun.output.protection import protect_file
 
     config = load_config(config_path, overrides or ())
-    input_paths = [getattr(config, section).path for section in CONFIG_TYPES if hasattr(config, section)]
-    check_output_file(output, overwrite, [config_path, *input_paths])
+    collect_inputs([config], [config_path]).check_output(output)
+    check_output_file(output, overwrite)
     model = build_model(config, options.create_engine(jobs, scheduler))
-    model.save(output, overwrite=overwrite)
+    with protect_file(output):
+        model.save(output, overwrite=overwrite)
     for line in model.describe_model():
         print_line(line)
     print_line(f"Model file: {output}")
@@ -65,20 +68,25 @@ def predict_data(
     overwrite: ReplaceFile = False,
 ) -> None:
     """Apply a trained model to new data."""
+    from emorun.experiment.inputs import collect_speech_inputs
     from emorun.experiment.prediction.model import TrainedModel
     from emorun.files import open_atomic
     from emorun.output.csv_files import write_csv
     from emorun.output.model_file import check_output_file, read_model
+    from emorun.output.protection import InputFiles, protect_file
 
     if output.suffix.lower() in (".xlsx", ".xls", ".sav"):
         raise InputError(f"--output {output}: predictions are written as CSV. Use the suffix .csv.")
-    check_output_file(output, overwrite, [model_path, data])
+    InputFiles(lambda: [model_path, data]).check_output(output)
+    check_output_file(output, overwrite)
     model = TrainedModel(*read_model(model_path, trusted or ()))
+    if model.stored.speech:
+        collect_speech_inputs(data).check_output(output)
     for line in model.describe_model():
         print_line(line, is_message=True)
     predictions = model.predict(data, threshold=threshold, level=level, overrides=overrides or ())
     check_output_file(output, overwrite)
-    with open_atomic(output) as file:
+    with protect_file(output), open_atomic(output) as file:
         write_csv(file, predictions)
     print_line(_describe_predictions(predictions))
     print_line(f"Predictions: {output}")

@@ -12,10 +12,13 @@ from emorun.config.recordings import RecordingsConfig
 from emorun.config.speech import SpeechConfig
 from emorun.engine.executor import Engine
 from emorun.errors import InputError
+from emorun.experiment.inputs import collect_inputs
 from emorun.experiment.runner import open_run
 from emorun.output.config_file import format_value
 from emorun.output.csv_files import write_csv
-from emorun.output.metadata import METADATA_FILE, create_run_info, write_metadata
+from emorun.output.metadata import create_run_info, write_metadata
+from emorun.output.protection import InputFiles
+from emorun.output.state import METADATA_FILE
 
 RUN_CONFIG_FILE = "config.yaml"
 QUALITY_PAGE = "quality.html"
@@ -40,13 +43,21 @@ class ExtractionPlan:
 
 
 def execute_extraction(
-    config: Config, name: str, engine: Engine, output_directory: Path | None = None, overwrite: bool = False
+    config: Config,
+    name: str,
+    engine: Engine,
+    output_directory: Path | None = None,
+    overwrite: bool = False,
+    inputs: InputFiles | None = None,
 ) -> tuple[Extraction, Path]:
     """Extract or resume, write the files, and return the extraction and its directory."""
     plan = _plan_extraction(config)
     info = create_run_info(config, name, plan.data_digest)
     expected_names = [*plan.file_names, RUN_CONFIG_FILE, METADATA_FILE]
-    with open_run(config, name, plan.data_digest, output_directory, overwrite, engine, expected_names) as (
+    inputs = inputs or collect_inputs([config])
+    with open_run(
+        config, name, plan.data_digest, output_directory, overwrite, engine, expected_names, inputs
+    ) as (
         directory,
         run_engine,
     ):
