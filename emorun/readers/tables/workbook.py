@@ -109,7 +109,10 @@ def _check_expanded_size(path: Path, max_rows: int) -> None:
                 size += sum(string_lengths[index] for index in indices if index < len(string_lengths))
                 check_shape(path.name, n_rows - 1, n_columns, max_rows)
                 limits.check_limit(
-                    (n_rows - 1) * n_columns, limits.MAX_WORKBOOK_CELLS, f"{path.name}: the number of cells", _SIZE_REMEDY
+                    (n_rows - 1) * n_columns,
+                    limits.MAX_WORKBOOK_CELLS,
+                    f"{path.name}: the number of cells",
+                    _SIZE_REMEDY,
                 )
                 limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, description, _SIZE_REMEDY)
 
