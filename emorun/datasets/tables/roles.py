@@ -10,6 +10,9 @@ from emorun.errors import InputError
 from emorun.readers.tables.cells import fold_text
 from emorun.readers.tables.table import Table
 
+# The ids of these roles are compared only within a subject.
+_LOCAL_ROLES = ("trial", "block", "interval")
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -64,7 +67,8 @@ def read_ids(table: Table, roles: Roles, role: str) -> tuple[np.ndarray, tuple[s
     column = getattr(roles, role)
     if column is None:
         return np.zeros(table.n_rows, np.int64), ()
-    codes, names = table.get_categories(column)
+    is_local = role in _LOCAL_ROLES and roles.subject
+    codes, names = table.get_categories(column, read_ids(table, roles, "subject")[0] if is_local else None)
     if "" in names:
         raise InputError(
             f"{table.locate_row(int(np.argmax(codes == names.index(''))))}, column {column!r}: "

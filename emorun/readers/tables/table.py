@@ -1,4 +1,4 @@
-"""Tables as users save them (CSV, TSV, txt, xlsx, sav, or a DataFrame), read column by column."""
+"""Tables as users save them (CSV, TSV, txt, xlsx, sav, ARFF, or a DataFrame), read column by column."""
 
 import re
 from collections import Counter
@@ -12,6 +12,7 @@ import pandas as pd
 
 from emorun import limits
 from emorun.errors import InputError, format_names, suggest_name
+from emorun.readers.tables.arff import read_arff
 from emorun.readers.tables.cells import (
     detect_decimal,
     fold_column_name,
@@ -22,15 +23,17 @@ from emorun.readers.tables.cells import (
     parse_number,
 )
 from emorun.readers.tables.delimited import read_delimited
+from emorun.readers.tables.formats import detect_format
 from emorun.readers.tables.grid import SIZE_REMEDY, Grid, check_shape, convert_series
 
 # The name of a column without a header cell; pandas saves such a column under the same name.
 UNNAMED_PATTERN = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 _CELL_REMEDY = "Correct it, or empty the cell if the value is missing."
-_WHOLE_NUMBER_PATTERN = re.compile(r"^(-?\d+)\.0$")
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_SPSS_SIGNATURES = (b"$FL2", b"$FL3")
+_WHOLE_NUMBER_PATTERN = re.compile(r"^(-?\d+)\.0+$")
+# Leading zeros of a number, but not of its decimals, and a separator between a word and its number.
+# A hyphen before an unpadded number can be a minus sign, as in `T-1` beside `T1`.
+_PADDING_PATTERN = re.compile(r"(?<!\d)(?<![\d\W][.,])(?<!^[.,])0+(?=\d)|(?<=[^\W\d_])(?:[ _](?=\d)|-(?=0))")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,24 +99,29 @@ class Table:
         codes, texts = self._factorize_text(column)
         return np.array(texts, dtype=object)[codes]
 
-    def get_categories(self, column: str) -> tuple[np.ndarray, tuple[str, ...]]:
+    def get_categories(
+        self, column: str, scopes: np.ndarray | None = None
+    ) -> tuple[np.ndarray, tuple[str, ...]]:
         """Return the int64 code of each cell, by first appearance, and the name of each code.
 
         Spellings that differ in letter case or stray spaces share a code, named by the most frequent one.
-        Empty cells form the category with an empty name.
+        Empty cells form the category with an empty name. Names that differ only in padding, such as `1` and
+        `001`, are an error. With `scopes`, the code of each row's subject, they are so only within a subject.
         """
         codes, texts = self._factorize_text(column)
         spellings: dict[str, Counter[str]] = {}
         keys = [_WHOLE_NUMBER_PATTERN.sub(r"\1", fold_text(text)) for text in texts]
         for key, text, count in zip(keys, texts, np.bincount(codes).tolist(), strict=True):
             spellings.setdefault(key, Counter())[text] += count
-        if ambiguous := _find_ambiguous_spellings(spellings):
+        names = tuple(max(counts, key=counts.__getitem__) for counts in spellings.values())
+        codes = pd.factorize(np.array(keys, dtype=object))[0].astype(np.int64)[codes]
+        padded_names = [names[code] for code in _find_padded_codes(codes, list(spellings), scopes)]
+        if ambiguous := _find_ambiguous_spellings(spellings) or padded_names:
             raise InputError(
                 f"{self.source}: column {column!r} has both {' and '.join(map(repr, ambiguous))}. "
                 "Use one spelling if they are the same value, and more distinct names if they differ."
             )
-        names = tuple(max(counts, key=counts.__getitem__) for counts in spellings.values())
-        return pd.factorize(np.array(keys, dtype=object))[0].astype(np.int64)[codes], names
+        return codes, names
 
     def get_numbers(self, column: str, na_values: Sequence[str] = (), remedy: str = "") -> np.ndarray:
         """Return a column as float64, with NaN for missing values. Text and infinite values are errors."""
@@ -185,18 +193,16 @@ def read_table(
         problem = "is a directory, not a table file" if path.is_dir() else "file not found"
         raise InputError(f"{path}: {problem}. Check the path; a path in a config is relative to that config.")
     limits.check_limit(path.stat().st_size, limits.MAX_TABLE_BYTES, f"{path}: the size in bytes", SIZE_REMEDY)
-    try:
-        with path.open("rb") as file:
-            signature = file.read(4)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from error
-    if signature in _WORKBOOK_SIGNATURES:
+    table_format = detect_format(path)
+    if table_format == "workbook":
         from emorun.readers.tables.workbook import read_workbook
 
         return _build_table(read_workbook(path, expected_columns, sheet, max_rows), decimal)
     if sheet is not None:
         raise InputError(f"{path.name}: not a workbook, so it has no sheet {sheet!r}. Remove data.sheet.")
-    if signature in _SPSS_SIGNATURES:
+    if table_format == "arff":
+        return _build_table(read_arff(path, max_rows), decimal)
+    if table_format == "spss":
         from emorun.readers.tables.spss import read_spss
 
         return _build_table(read_spss(path, max_rows), decimal)
@@ -248,6 +254,17 @@ def _find_ambiguous_spellings(spellings: dict[str, Counter[str]]) -> list[str]:
         if stem and stem != key and stem in spellings:
             return [*spellings[stem], *counts]
     return []
+
+
+def _find_padded_codes(codes: np.ndarray, keys: list[str], scopes: np.ndarray | None) -> list[int]:
+    """Return the first codes of one scope whose `keys` differ only in padding: `S1` and `S01`."""
+    stems, distinct = pd.factorize(np.array([_PADDING_PATTERN.sub("", key) for key in keys], dtype=object))
+    if len(distinct) == len(keys):
+        return []
+    groups = stems[codes] if scopes is None else stems[codes] + len(distinct) * scopes
+    first_codes = pd.Series(codes).groupby(groups).transform("first").to_numpy()
+    rows = np.flatnonzero(codes != first_codes)
+    return [first_codes[rows[0]], codes[rows[0]]] if len(rows) else []
 
 
 def _find_empty_cells(cells: np.ndarray) -> np.ndarray:

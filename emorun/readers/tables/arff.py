@@ -1,0 +1,152 @@
+"""ARFF files, as Weka and openSMILE write them, to a grid of cells.
+
+SciPy's reader rejects string attributes, which openSMILE writes first in every file.
+"""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from emorun.errors import InputError
+from emorun.readers.tables.grid import Grid, check_shape, convert_series
+from emorun.readers.text import decode_text
+
+# A comment, or a quoted value. A quote inside a word, as in O'Brien, starts no value.
+_LITERAL_PATTERN = re.compile(r"""%.*|'(?<![^\s,{]')(?:[^'\\]|\\.)*'|"(?<![^\s,{]")(?:[^"\\]|\\.)*\"""")
+_ESCAPE_PATTERN = re.compile(r"""\\([\\'"%])""")
+_ATTRIBUTE_PATTERN = re.compile(r"@attribute\s+([^\s{]+)\s*(.*)", re.IGNORECASE)
+_NUMERIC_TYPES = ("numeric", "real", "integer")
+# Starts the index that replaces a quoted value, so that no line holds a quoted delimiter.
+_PLACEHOLDER = "\x01"
+_MISSING = "?"
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    is_numeric: bool
+    default: str  # its value in a sparse row that omits it
+
+
+def read_arff(path: Path, max_rows: int) -> Grid:
+    """Read dense and sparse rows. Nominal, string and date attributes are text, and `?` is missing."""
+    source = path.name
+    literals: dict[str, str] = {}
+    lines = _read_lines(path, literals)
+    attributes = _read_attributes(lines, literals, source)
+    header = [attribute.name for attribute in attributes]
+    row_numbers: list[int] = []
+    buffer = io.BytesIO()
+    for number, line in lines:
+        row_numbers.append(number)
+        check_shape(source, len(row_numbers), len(header), max_rows)
+        buffer.write(f"{_normalize_row(line, attributes, f'{source}, row {number}')}\n".encode())
+    if not row_numbers:
+        raise InputError(f"{source}: the ARFF file has no data rows. Add rows below @data.")
+    buffer.seek(0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        frame = pd.read_csv(
+            buffer,
+            header=None,
+            dtype={index: object for index, item in enumerate(attributes) if not item.is_numeric},
+            na_values=[_MISSING, ""],
+            keep_default_na=False,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_NONE,
+        )
+    columns = [_restore_literals(convert_series(series), literals) for _, series in frame.items()]
+    return Grid(source, header, columns, row_numbers, ".")
+
+
+def _read_lines(path: Path, literals: dict[str, str]) -> Iterator[tuple[int, str]]:
+    """Yield the number and text of each line without its comment. Quoted values move to `literals`."""
+
+    def replace_literal(match: re.Match[str]) -> str:
+        if match[0].startswith("%"):
+            return ""
+        placeholder = f"{_PLACEHOLDER}{len(literals)}"
+        literals[placeholder] = _ESCAPE_PATTERN.sub(r"\1", match[0][1:-1])
+        return placeholder
+
+    text = decode_text(path.read_bytes(), path.name)
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if stripped := _LITERAL_PATTERN.sub(replace_literal, line).strip():
+            yield number, stripped
+
+
+def _read_attributes(
+    lines: Iterator[tuple[int, str]], literals: dict[str, str], source: str
+) -> list[_Attribute]:
+    """Consume `lines` up to `@data`."""
+    attributes: list[_Attribute] = []
+    for number, line in lines:
+        keyword = line.split()[0].lower()
+        if keyword == "@relation":
+            continue
+        if keyword == "@data" and attributes:
+            return attributes
+        if not (match := _ATTRIBUTE_PATTERN.fullmatch(line)):
+            raise InputError(
+                f"{source}, row {number}: expected `@attribute NAME TYPE` or, after the attributes, `@data`. "
+                "Correct the ARFF header."
+            )
+        name, declaration = literals.get(match[1], match[1]), match[2]
+        if declaration.lower().startswith("relational"):
+            raise InputError(
+                f"{source}, row {number}: the relational ARFF attribute {name!r} is not supported. "
+                "Save the table with one value per cell."
+            )
+        is_numeric = declaration.lower().startswith(_NUMERIC_TYPES)
+        default = "0" if is_numeric else _MISSING
+        if declaration.startswith("{"):
+            default = declaration.strip("{}").partition(",")[0].strip()
+        attributes.append(_Attribute(name.strip(), is_numeric, default))
+        check_shape(source, 1, len(attributes))
+    raise InputError(f"{source}: the ARFF header has no `@data` line. Save the whole file again.")
+
+
+def _normalize_row(line: str, attributes: list[_Attribute], location: str) -> str:
+    """Return a data line with one value for each attribute, separated by commas."""
+    if line.startswith("@"):
+        raise InputError(f"{location}: a second ARFF header, as in files that were concatenated. Remove it.")
+    if line.endswith("}") and line.rfind("{") > 0:
+        raise InputError(f"{location}: ARFF instance weights are not supported. Remove the final {{weight}}.")
+    if line.startswith("{"):
+        return _expand_sparse_row(line, attributes, location)
+    if line.count(",") != len(attributes) - 1:
+        # Weka also separates values by white space, and ignores a final comma.
+        line = ",".join(line.replace(",", " ").split())
+        if (count := line.count(",") + 1) != len(attributes):
+            raise InputError(
+                f"{location}: {count} values, but the ARFF header declares {len(attributes)} attributes. "
+                "Write `?` for a missing value, and quote any value that contains a comma."
+            )
+    return line
+
+
+def _expand_sparse_row(line: str, attributes: list[_Attribute], location: str) -> str:
+    values = [attribute.default for attribute in attributes]
+    for entry in filter(str.strip, line.strip("{}").split(",")):
+        parts = entry.split()
+        if len(parts) != 2 or not parts[0].isdecimal() or int(parts[0]) >= len(values) or line[-1] != "}":
+            raise InputError(
+                f"{location}: not a sparse ARFF row. Write it as {{INDEX VALUE, ...}}, "
+                f"with indices from 0 to {len(values) - 1}."
+            )
+        values[int(parts[0])] = parts[1]
+    return ",".join(values)
+
+
+def _restore_literals(cells: np.ndarray, literals: dict[str, str]) -> np.ndarray:
+    if cells.dtype != object:
+        return cells
+    texts = (cell.strip() if isinstance(cell, str) else cell for cell in cells)
+    return np.array(["" if text == _MISSING else literals.get(text, text) for text in texts], dtype=object)
