@@ -96,7 +96,7 @@ RATINGS = {"emotion": [1, 5, 9] * 12}
         (
             {"emotion": ["fear"] * 18 + ["joy"] * 18},
             {"preprocessing": {"standardization": "subject"}},
-            "each subject has one label",
+            "most subjects have one label",
         ),
         (
             {"HR": np.where(np.arange(36) % 6, np.sin(np.arange(36)), np.nan)},

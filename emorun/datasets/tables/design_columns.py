@@ -1,6 +1,6 @@
 """Numeric columns that describe the design, not the response, and would inflate a score."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -44,19 +44,31 @@ def find_design_columns(
     """
     subject_groups, trial_groups = _Groups(subjects), _Groups(trials)
     factor_groups = {name: _Groups(codes) for name, codes in factors.items()}
-    names = list(columns)
-    block_size = max(1, _BLOCK_CELLS // len(subjects))
     reasons: dict[str, str] = {}
-    for start in range(0, len(names), block_size):
-        block = names[start : start + block_size]
-        values = np.array([columns[name] for name in block])
-        values[np.isinf(values)] = np.nan
+    for names, values in stack_columns(columns, len(subjects)):
         with np.errstate(all="ignore"):
             matches = _apply_rules(values, subject_groups, trial_groups, factor_groups)
         for reason, is_match in matches.items():
             for index in np.flatnonzero(is_match):
-                reasons.setdefault(block[index], reason)
+                reasons.setdefault(names[index], reason)
     return reasons
+
+
+def stack_columns(
+    columns: Mapping[str, np.ndarray], row_count: int
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Yield names and values (n_columns, n_rows), a few columns at a time. Infinite values become NaN."""
+    names, block_size = list(columns), max(1, _BLOCK_CELLS // row_count)
+    for start in range(0, len(names), block_size):
+        block = names[start : start + block_size]
+        values = np.array([columns[name] for name in block])
+        values[np.isinf(values)] = np.nan
+        yield block, values
+
+
+def hash_values(values: np.ndarray) -> np.ndarray:
+    """Return the uint64 hash of each value. Missing values are equal, as are 0 and -0."""
+    return pd.util.hash_array(np.where(np.isnan(values), np.inf, values).ravel() + 0.0).reshape(values.shape)
 
 
 def _apply_rules(
@@ -100,8 +112,7 @@ def _find_determined(values: np.ndarray, groups: _Groups) -> np.ndarray:
 
 def _find_repeated(by_subject: np.ndarray, subjects: _Groups, is_varying: np.ndarray) -> np.ndarray:
     """Find columns in which most subjects have the same varying values, in any order."""
-    hashes = pd.util.hash_array(np.nan_to_num(by_subject, nan=np.inf).ravel() + 0.0).reshape(by_subject.shape)
-    digests = subjects.reduce(np.add, hashes)
+    digests = subjects.reduce(np.add, hash_values(by_subject))
     # A digest that most subjects share is the median.
     medians = np.sort(digests, axis=1)[:, [digests.shape[1] // 2]]
     counts = ((digests == medians) & is_varying).sum(axis=1)

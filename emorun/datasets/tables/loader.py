@@ -11,9 +11,16 @@ from emorun.dataset import Dataset, Exclusion, combine_codes, encode_values
 from emorun.datasets.blocks import merge_groups
 from emorun.datasets.tables import labels as table_labels
 from emorun.datasets.tables.design_columns import find_design_columns
+from emorun.datasets.tables.duplicates import check_duplicate_rows
 from emorun.datasets.tables.features import read_features, select_feature_columns
 from emorun.datasets.tables.intervals import find_baseline_rows, reduce_intervals, resolve_reactivity
-from emorun.datasets.tables.preprocessing import aggregate_trials, drop_incomplete, standardize_dataset
+from emorun.datasets.tables.label_codes import find_label_codes
+from emorun.datasets.tables.preprocessing import (
+    aggregate_trials,
+    allows_standardization,
+    drop_incomplete,
+    standardize_dataset,
+)
 from emorun.datasets.tables.roles import Roles, find_roles, read_ids
 from emorun.datasets.tables.source import LongTable, open_long_table, read_design
 from emorun.errors import InputError
@@ -32,6 +39,7 @@ def build_table_dataset(source: LongTable, settings: PreprocessingSettings) -> D
     source, exclusions, notes = _select_rows(source, roles)
     dataset = replace(read_design(source, roles), exclusions=tuple(exclusions), notes=tuple(notes))
     dataset = _add_features(_add_labels(dataset, source, roles), source, roles)
+    dataset = check_duplicate_rows(dataset, source.table)
 
     if roles.interval:
         dataset = reduce_intervals(dataset, source.table, roles, settings)
@@ -89,7 +97,13 @@ def _add_features(dataset: Dataset, source: LongTable, roles: Roles) -> Dataset:
         reasons = _find_trial_constants(columns, dataset, source, roles) if roles.interval else {}
         if settings.label_bins:
             reasons |= _find_label_copies(columns, table.get_numbers(str(roles.label)))
-        return reasons | find_design_columns(columns, dataset.subjects, dataset.trials, factors)
+        reasons |= find_design_columns(columns, dataset.subjects, dataset.trials, factors)
+        # A baseline row has the label of its trial, but not its code.
+        rows = ~find_baseline_rows(table, roles) if roles.interval else slice(None)
+        others = {name: values[rows] for name, values in columns.items() if name not in reasons}
+        return reasons | find_label_codes(
+            others, dataset.y[rows], dataset.subjects[rows], dataset.trials[rows]
+        )
 
     names, exclusions = select_feature_columns(table, roles, settings, find_non_responses)
     X = read_features(table, names, settings.na_values)
@@ -156,13 +170,14 @@ def _check_unused_reactivity(dataset: Dataset, settings: PreprocessingSettings) 
 
 
 def _check_dataset(dataset: Dataset, settings: PreprocessingSettings) -> None:
-    for index in np.flatnonzero(np.isnan(dataset.X).all(axis=0))[:1]:
+    if (is_empty := np.isnan(dataset.X).all(axis=0)).any():
         raise InputError(
-            f"{dataset.source}: feature {dataset.feature_names[index]!r} has no usable value: it is "
-            "empty, or never varies between the intervals of a trial. List it in data.ignore_columns."
+            f"{dataset.source}: feature {dataset.feature_names[is_empty.argmax()]!r} has no usable value: "
+            "it is empty, or never varies between the intervals of a trial. List it in data.ignore_columns."
         )
-    if settings.standardization == "subject" and dataset.has_one_label_per(dataset.subjects):
+    if settings.standardization == "subject" and not allows_standardization(dataset):
         raise InputError(
-            f"{dataset.source}: preprocessing.standardization: subject is refused: each subject has one "
-            "label, so it would remove the differences between the classes. Use `none`."
+            f"{dataset.source}: preprocessing.standardization: subject is refused: most subjects have one "
+            "label, in all or nearly all of their rows, so it would remove the differences between "
+            "the classes. Use `none`."
         )

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from emorun.dataset import Dataset, Exclusion
+from emorun.dataset import Dataset, Exclusion, combine_codes
 from emorun.errors import InputError
 from emorun.features.reactivity import average_groups, reduce_groups
 from emorun.preprocessing import replace_labels, standardize_subjects
+
+# A subject has nearly one label if one class holds more than this share of their class-weighted rows.
+_MAX_CLASS_SHARE = 0.8
 
 
 def merge_trials(dataset: Dataset, X: np.ndarray) -> Dataset:
@@ -47,6 +50,18 @@ def aggregate_trials(dataset: Dataset, aggregation: str) -> Dataset:
     merged = merge_trials(dataset, average_groups(dataset.X, dataset.trials))
     note = f"The rows of each trial were averaged ({len(dataset.y)} rows, {len(merged.y)} trials)."
     return replace(merged, notes=(*dataset.notes, note))
+
+
+def allows_standardization(dataset: Dataset) -> bool:
+    """Whether the classes differ within at least half of the subjects, so that centring keeps the effect.
+
+    Rows are weighted by class: a class that is equally rare in every subject shifts all means alike.
+    """
+    weights = 1 / np.bincount(dataset.y)[dataset.y]
+    cells = combine_codes(dataset.subjects, dataset.y)
+    largest = reduce_groups(np.maximum, np.bincount(cells, weights)[cells], dataset.subjects)
+    shares = (largest / np.bincount(dataset.subjects, weights)).round(9)
+    return bool(2 * np.count_nonzero(shares > _MAX_CLASS_SHARE) <= len(shares))
 
 
 def standardize_dataset(dataset: Dataset, standardization: str) -> Dataset:
