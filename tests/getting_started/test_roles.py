@@ -137,3 +137,17 @@ def test_wide_format_with_unknown_labels_needs_its_pattern(tmp_path):
     with pytest.raises(InputError, match="--wide-format"):
         initialize_config(tmp_path, frame)
     assert initialize_config(tmp_path, frame, "--wide-format", pattern)[0]["data"]["wide_format"] == pattern
+
+
+def test_block_column_keeps_its_role(tmp_path):
+    frame = make_frame(n_rows_per_trial=4).assign(trial=[1, 2, 3, 4] * 36, trial_block=np.arange(144) // 2)
+    config, text = initialize_config(tmp_path, frame)
+    assert (config["data"]["trial_column"], config["data"]["block_column"]) == ("trial", "trial_block")
+    assert config["data"]["feature_columns"] == ["HR", "SCL µS", "skin_temp"]
+    assert "72 blocks" in text
+
+
+def test_trial_column_divides_rated_recordings(tmp_path):
+    frame = make_study().drop(columns=["Condition", "Film Set"]).assign(Trial=np.arange(48) % 6)
+    config, _ = initialize_config(tmp_path, frame.assign(Valence=np.random.default_rng(0).uniform(1, 9, 48)))
+    assert config["data"]["trial_column"] == "Trial"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emorun import limits
-from emorun.config.table import DataSettings
+from emorun.config.table import BLOCK_COLUMN, DataSettings
 from emorun.dataset import combine_codes
 from emorun.datasets.tables.intervals import BASELINE
 from emorun.errors import InputError, format_names
@@ -88,8 +88,12 @@ def propose_roles(table: Table, settings: DataSettings) -> dict[str, Any]:
     proposer.check_subject(subject, is_wide=bool(wide_format))
     label = proposer.choose_label()
     if not wide_format:
-        proposer.choose_optional_roles()
+        proposer.choose_optional_roles(
+            is_rated=bool(settings.label_bins) or (not settings.label_map and _is_rating(label))
+        )
     proposal: dict[str, Any] = {f"{role}_column": column.name for role, column in proposer.chosen.items()}
+    if not settings.block_column and (block := table.find_column(BLOCK_COLUMN)):
+        proposal["block_column"] = block
     if not (settings.label_map or settings.label_bins) and _is_rating(label):
         proposal["label_bins"] = _split_at_median(label)
     return proposal
@@ -107,7 +111,9 @@ class _RoleProposer:
             for role in ROLES
             if f"{role}_column" in settings.model_fields_set
         }
-        self.unavailable = ignored | {table.find_column(name) for name in self.given.values()}
+        self.unavailable = ignored | {
+            table.find_column(name) for name in (*self.given.values(), BLOCK_COLUMN)
+        }
         self.chosen: dict[str, Column] = {}
 
     def choose_subject(self) -> Column:
@@ -146,7 +152,7 @@ class _RoleProposer:
         ]
         return self._choose_column("label", rules) or self._refuse_missing("label")
 
-    def choose_optional_roles(self) -> None:
+    def choose_optional_roles(self, *, is_rated: bool) -> None:
         filtered = set(map(self.table.find_column, (*self.settings.include, *self.settings.exclude)))
 
         def has_baseline(column: Column) -> bool:
@@ -159,7 +165,11 @@ class _RoleProposer:
         def divides_trials(column: Column) -> bool:
             if not match_ids(vocabulary.TRIAL)(column):
                 return False
-            cells = combine_codes(*(item.codes for item in self.chosen.values()))
+            # A rating can vary within a trial, so it delimits none.
+            roles = [
+                role for role in self.chosen if role != "label" or not is_rated or "interval" in self.chosen
+            ]
+            cells = combine_codes(*(self.chosen[role].codes for role in roles))
             return bool(combine_codes(cells, column.codes).max() > cells.max())
 
         stimulus_rules = [match_ids(vocabulary.STIMULUS_SET), match_ids(vocabulary.STIMULUS)]

@@ -12,6 +12,7 @@ from emorun.config.table import DataSettings, TableConfig
 from emorun.dataset import Dataset
 from emorun.datasets.tables.intervals import BASELINE
 from emorun.datasets.tables.loader import build_table_dataset
+from emorun.datasets.tables.preprocessing import allows_standardization
 from emorun.datasets.tables.roles import Roles, find_roles
 from emorun.datasets.tables.source import LongTable, make_long_table
 from emorun.errors import InputError, format_names
@@ -70,8 +71,7 @@ def propose_table_config(
             *_suggest_rare_classes(dataset, roles, settings),
             *_suggest_filters(long_table, roles, list(excluded)),
         ],
-        allows_standardization=len(dataset.subject_names) > 1
-        and not dataset.has_one_label_per(dataset.subjects),
+        allows_standardization=len(dataset.subject_names) > 1 and allows_standardization(dataset),
     )
 
 
@@ -132,6 +132,7 @@ def _describe_roles(
         "label_column": f"{dataset.n_classes} classes: {classes}",
         "stimulus_column": f"{len(dataset.stimulus_names)} values: {format_names(dataset.stimulus_names, 4)}",
         "trial_column": f"{dataset.trials.max() + 1} trials; no fold divides one",
+        "block_column": f"joins the trials into {dataset.blocks.max() + 1} blocks; no fold divides one",
         "interval_column": f"each trial's `{BASELINE}` row and interval rows become one row of changes",
         "wide_format": f"one row per subject; classes: {classes}",
     }
@@ -141,8 +142,11 @@ def _describe_roles(
 
 
 def _describe_omission(dataset: Dataset, scheme: str) -> str:
-    conflict = find_scheme_conflict(dataset, scheme)
-    return f"not possible: {conflict.split('. ')[0]}" if conflict else "possible; adds to the time"
+    if conflict := find_scheme_conflict(dataset, scheme):
+        return f"not possible: {conflict.split('. ')[0]}"
+    if scheme == "leave-one-out":
+        return "scores noise below chance; only for comparison with Kolodyazhniy et al. (2011)"
+    return "possible; adds to the time"
 
 
 def _find_coded_features(source: LongTable, dataset: Dataset) -> dict[str, str]:
