@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,12 +39,24 @@ class ModelScore:
 
 
 @dataclass(frozen=True)
+class FeatureRanges:
+    """The extremes of each feature in the training rows."""
+
+    minima: np.ndarray
+    maxima: np.ndarray
+
+
+@dataclass(frozen=True)
 class TablePipeline:
     config: TableConfig
     interval_count: IntervalCount
     scaler: Scaler
     model: str
     arrays: dict[str, np.ndarray]  # of the classifier
+    # Format 1 has none of the following.
+    ranges: FeatureRanges | None = None
+    raw_ranges: FeatureRanges | None = None  # before subject standardisation, if the model uses it
+    session_size: float | None = None  # the median number of rows of a training subject
 
 
 @dataclass(frozen=True)
@@ -122,6 +135,10 @@ def load_classifier(model: StoredModel, trusted: Collection[str] = ()) -> Classi
     scaler_arrays = {"means": scaler.means, "scales": np.minimum(scaler.scales, 1.0)}
     check_layout(scaler_arrays, dict.fromkeys(scaler_arrays, (np.float64, "features")), features=n_features)
     check_range("scales", scaler.scales, math.ulp(0.0), math.inf)
+    for ranges in filter(None, (model.table.ranges, model.table.raw_ranges)):
+        check_layout(vars(ranges), dict.fromkeys(vars(ranges), (np.float64, "features")), features=n_features)
+    if model.table.session_size is not None:
+        check_range("session_size", model.table.session_size, 1, sys.maxsize)
     if model.table.model in KERNEL_MODELS:
         return restore_classifier(model.table.model, model.table.arrays, n_classes, n_features)
 

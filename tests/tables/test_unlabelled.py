@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from emorun.datasets.tables.loader import load_table_dataset
+from emorun.datasets.tables.preprocessing import standardize_dataset
 from emorun.datasets.tables.unlabelled import build_unlabelled_dataset, open_unlabelled_table
 from emorun.errors import InputError
 from tests.tables.helpers import make_config, make_frame, make_interval_frame, make_wide_frame
@@ -13,7 +14,8 @@ AGGREGATED = make_config(preprocessing={"aggregation": "mean"})
 
 
 def load_unlabelled_dataset(config, data, feature_names, **options):
-    return build_unlabelled_dataset(config, open_unlabelled_table(config, data), feature_names, **options)
+    dataset = build_unlabelled_dataset(config, open_unlabelled_table(config, data), feature_names, **options)
+    return standardize_dataset(dataset, config.preprocessing.standardization)
 
 
 @pytest.mark.parametrize(

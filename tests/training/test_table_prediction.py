@@ -36,7 +36,15 @@ def convert_to_wide(frame, fields):
 def test_only_the_selected_features_are_needed_in_any_order_and_case(model):
     expected = model.predict(NEW)
     assert model.feature_names == ("HR", "SCL")
-    assert list(expected) == ["row_number", "subject", "stimulus", "n_imputed", *RESULT_COLUMNS, "rejected"]
+    assert list(expected) == [
+        "row_number",
+        "subject",
+        "stimulus",
+        "n_imputed",
+        "out_of_range",
+        *RESULT_COLUMNS,
+        "rejected",
+    ]
     assert list(expected["subject"]) == list(NEW["subject"])
     changed = pd.DataFrame({"note": "text", " scl": NEW["SCL"], "Hr": NEW["HR"]})
     assert_frame_equal(model.predict(changed), expected.drop(columns=["subject", "stimulus"]))
@@ -163,3 +171,20 @@ def test_labelled_intervals_are_predicted_in_any_row_order():
     expected = model.predict(frame.drop(columns="emotion"))
     predictions = model.predict(frame.sort_values("interval", kind="stable"))
     assert_frame_equal(predictions.drop(columns="row_number"), expected.drop(columns="row_number"))
+
+
+@pytest.mark.parametrize("data", [{}, {"block_column": "run"}])
+def test_block_ids_are_copied_and_never_needed(data):
+    column = data.get("block_column", "trial_block")
+    model = train_quickly(make_frame().assign(**{column: np.arange(60) // 3}), data=data)
+    assert list(model.feature_names) == FEATURES
+    predictions = model.predict(NEW.assign(**{column: ["", *["a"] * 23]}))
+    assert list(predictions["block"]) == ["", *["a"] * 23]
+    assert_frame_equal(predictions.drop(columns="block"), model.predict(NEW))
+
+
+def test_padded_ids_matter_only_where_rows_are_grouped(model):
+    new = NEW.assign(subject=["0", *NEW["subject"][1:]])
+    assert list(model.predict(new)["subject"][:2]) == ["0", "000"]
+    with pytest.raises(InputError, match="both '0' and '000'"):
+        train_quickly(make_frame(), preprocessing={"standardization": "subject"}).predict(new)

@@ -11,13 +11,16 @@ from emorun.config.table import TableConfig
 from emorun.dataset import Dataset, combine_codes
 from emorun.datasets.tables.features import read_features
 from emorun.datasets.tables.intervals import find_baseline_rows, reduce_intervals
-from emorun.datasets.tables.preprocessing import aggregate_trials, standardize_dataset
+from emorun.datasets.tables.preprocessing import aggregate_trials
 from emorun.datasets.tables.roles import Roles, find_roles, get_role_names, read_ids
 from emorun.datasets.tables.source import LongTable, open_long_table, read_design
 from emorun.datasets.tables.wide import get_wide_fields
 from emorun.errors import InputError, format_names
 from emorun.patterns import match_names
 from emorun.readers.tables.table import Table
+
+# A new table needs the column of one of these roles only if a preprocessing step uses it.
+OPTIONAL_ROLES = ("label", "subject", "stimulus", "trial", "block")
 
 
 def open_unlabelled_table(config: TableConfig, data: Path | pd.DataFrame) -> LongTable:
@@ -34,6 +37,7 @@ def build_unlabelled_dataset(
 ) -> Dataset:
     """Apply the preprocessing of `config` to `source`, with the features in the given order.
 
+    Subject standardisation is left to the caller, which checks the rows first.
     Missing values stay NaN. `y` is all zeros and `class_names` is empty.
     `has_intervals` states whether the training table had an interval column; `source` must then agree.
     """
@@ -65,13 +69,13 @@ def build_unlabelled_dataset(
             if match_names(key, ["default", *feature_names])
         }
         dataset = reduce_intervals(dataset, table, roles, settings.model_copy(update={"reactivity": rules}))
-    return standardize_dataset(aggregate_trials(dataset, settings.aggregation), settings.standardization)
+    return aggregate_trials(dataset, settings.aggregation)
 
 
 def _find_needed_roles(source: LongTable, config: TableConfig, has_intervals: bool | None) -> Roles:
     """Find the role columns, and require those that a preprocessing step uses."""
     table, names = source.table, get_role_names(source.settings)
-    roles = find_roles(table, source.settings, ("label", "subject", "stimulus", "trial"))
+    roles = find_roles(table, source.settings, OPTIONAL_ROLES)
     if has_intervals:
         table.require_column(names["interval"], "The model was trained on baseline and interval rows.")
     elif has_intervals is not None and roles.interval:
@@ -82,9 +86,8 @@ def _find_needed_roles(source: LongTable, config: TableConfig, has_intervals: bo
     if roles.interval or config.preprocessing.standardization == "subject":
         table.require_column(names["subject"], "The model standardises the features within each subject.")
     elif config.preprocessing.aggregation == "none":
-        # No step groups the rows, so incomplete ids are no error.
-        has_ids = roles.subject and all(table.get_text(roles.subject))
-        return replace(roles, subject=roles.subject if has_ids else None, stimulus=None, trial=None)
+        # No step groups the rows, so incomplete or inconsistent ids are no error.
+        return replace(roles, subject=None, stimulus=None, trial=None)
     return roles
 
 
@@ -116,7 +119,8 @@ def _split_at_baselines(groups: np.ndarray, table: Table, roles: Roles) -> np.nd
     positions = baselines.cumsum().where(baselines.transform("sum") > 1, 1).to_numpy(np.int64)
     trials = combine_codes(groups, positions)
     is_repeated = pd.Series(combine_codes(trials, read_ids(table, roles, "interval")[0])).duplicated()
-    for index in np.flatnonzero((positions == 0) | is_repeated)[:1]:
+    if (is_misplaced := (positions == 0) | is_repeated.to_numpy()).any():
+        index = int(is_misplaced.argmax())
         if roles.label and all(table.get_text(roles.label)):
             return combine_codes(groups, table.get_categories(roles.label)[0])
         raise InputError(

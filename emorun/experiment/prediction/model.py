@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # The keys of `data` that describe a file, and not the model.
 LAYOUT_KEYS = (
     *("sheet", "decimal", "na_values", "wide_format"),
-    *("subject_column", "stimulus_column", "trial_column", "interval_column"),
+    *("subject_column", "stimulus_column", "trial_column", "block_column", "interval_column"),
 )
 
 
@@ -91,6 +91,7 @@ class TrainedModel:
     ) -> pd.DataFrame:
         """Return ids, `y_pred`, `confidence` and `rejected` for a table or for recordings.
 
+        A table also gets `n_imputed` and `out_of_range`; one that the model cannot judge raises InputError.
         A row whose confidence is below `threshold` is rejected, and has no `y_pred`. `level` is the unit of
         a speech timeline: frame, window (the default) or segment. `overrides` describe a table whose layout
         differs from that of training, such as `["data.sheet=Session2"]`.

@@ -5,15 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emorun.config.table import TableConfig
 from emorun.dataset import Dataset
 from emorun.datasets.tables.intervals import find_baseline_rows
 from emorun.datasets.tables.labels import match_values
-from emorun.datasets.tables.roles import Roles, find_roles
+from emorun.datasets.tables.preprocessing import standardize_dataset
+from emorun.datasets.tables.roles import Roles, find_roles, read_ids
 from emorun.datasets.tables.source import LongTable
-from emorun.datasets.tables.unlabelled import build_unlabelled_dataset, open_unlabelled_table
+from emorun.datasets.tables.unlabelled import OPTIONAL_ROLES, build_unlabelled_dataset, open_unlabelled_table
 from emorun.datasets.tables.wide import get_wide_fields
 from emorun.errors import InputError, format_names
+from emorun.experiment.prediction.ranges import check_ranges, check_raw_ranges
+from emorun.experiment.prediction.sessions import check_sessions
 from emorun.models.base import Classifier, FitError
 from emorun.output.model_arrays import MAX_KERNEL_INPUT
 from emorun.output.model_file import StoredModel, TablePipeline
@@ -36,10 +38,13 @@ def predict_table(
     dataset = build_unlabelled_dataset(
         config, source, model.feature_names, has_intervals=pipeline.interval_count != "none"
     )
-    roles = find_roles(source.table, source.settings, ("label", "subject", "stimulus", "trial"))
+    roles = find_roles(source.table, source.settings, OPTIONAL_ROLES)
     if roles.interval:
-        _check_intervals(dataset, source, roles.interval, pipeline)
-    _check_subjects(dataset, config, len(model.class_names))
+        _check_intervals(dataset, source, roles, pipeline)
+    check_sessions(dataset, source.table, roles, pipeline, model.class_names)
+    check_raw_ranges(dataset, pipeline)
+    dataset = standardize_dataset(dataset, config.preprocessing.standardization)
+    is_out_of_range = check_ranges(dataset, pipeline)
     X = _scale_features(dataset, pipeline.scaler)
     try:
         probabilities = classifier.predict_proba(X)
@@ -48,15 +53,18 @@ def predict_table(
             f"{dataset.source}: {model.candidate} cannot predict these rows ({error}). Check the values, or "
             f"train again if scikit-learn is no longer version {model.versions.get('scikit-learn')}."
         ) from error
-    return _read_ids(dataset, source, roles).assign(n_imputed=np.isnan(dataset.X).sum(axis=1)), probabilities
+    ids = _read_ids(dataset, source, roles)
+    return ids.assign(n_imputed=np.isnan(dataset.X).sum(axis=1), out_of_range=is_out_of_range), probabilities
 
 
-def _check_intervals(dataset: Dataset, source: LongTable, column: str, pipeline: TablePipeline) -> None:
+def _check_intervals(dataset: Dataset, source: LongTable, roles: Roles, pipeline: TablePipeline) -> None:
     """Refuse intervals that would give other reactivity scores than those of training."""
     table, settings = source.table, pipeline.config.data
-    names = table.get_categories(column)[1]
+    names = read_ids(table, roles, "interval")[1]
     for key, filters in (("include", settings.include), ("exclude", settings.exclude)):
-        for values in (values for name, values in filters.items() if table.find_column(name) == column):
+        for values in (
+            values for name, values in filters.items() if table.find_column(name) == roles.interval
+        ):
             listed = {names[index] for value in values for index in match_values(value, names)}
             if unused := [name for name in names if (name in listed) != (key == "include")]:
                 raise InputError(
@@ -68,18 +76,6 @@ def _check_intervals(dataset: Dataset, source: LongTable, column: str, pipeline:
             f"{table.source}: the number of intervals per trial is {dataset.interval_count}, but was "
             f"{pipeline.interval_count} in training, so the reactivity has another unit. Divide the trials "
             "as in the training table."
-        )
-
-
-def _check_subjects(dataset: Dataset, config: TableConfig, n_classes: int) -> None:
-    if config.preprocessing.standardization != "subject":
-        return
-    counts = np.bincount(dataset.subjects)
-    if names := [f"{dataset.subject_names[i]!r} ({counts[i]})" for i in np.flatnonzero(counts < n_classes)]:
-        raise InputError(
-            f"{dataset.source}: the model standardises each feature within each subject, which needs at "
-            f"least {n_classes} rows (or merged trials), as many as there are classes. Subjects with fewer: "
-            f"{format_names(names)}. Pass each subject's whole session, or train with standardization: none."
         )
 
 
@@ -107,6 +103,7 @@ def _read_ids(dataset: Dataset, source: LongTable, roles: Roles) -> pd.DataFrame
     columns = {"subject": roles.subject, "stimulus": roles.stimulus, "trial": roles.trial}
     if not roles.trial and not match_names("trial", dataset.feature_names):
         columns["trial"] = table.find_column("trial")
+    columns["block"] = roles.block
     if wide_format and "label" in get_wide_fields(wide_format):
         columns["label"] = roles.label  # tells the conditions of a wide row apart
     texts = {role: table.get_text(column) for role, column in columns.items() if column}

@@ -9,17 +9,20 @@ import numpy as np
 from emorun.config.loader import Config
 from emorun.config.speech import SpeechConfig
 from emorun.config.table import BEST, KERNEL_MODELS, VOTED_SUBSETS, TableConfig
+from emorun.datasets.tables.loader import load_table_dataset
 from emorun.engine.evaluation import Request, evaluate_candidates
 from emorun.engine.executor import Engine
 from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
 from emorun.experiment.plan import Plan
 from emorun.experiment.prediction.model import TrainedModel
+from emorun.experiment.prediction.ranges import measure_ranges
+from emorun.experiment.prediction.sessions import measure_session_size
 from emorun.experiment.table import prepare_table_experiment
 from emorun.models.base import Classifier, FitError
 from emorun.output.metadata import get_versions
 from emorun.output.model_arrays import export_classifier
-from emorun.output.model_file import ModelScore, StoredModel, TablePipeline
+from emorun.output.model_file import FeatureRanges, ModelScore, StoredModel, TablePipeline
 from emorun.output.table.finding import SCHEME_SCOPES
 from emorun.output.table.key_scores import score_keys
 from emorun.pipeline import TrainingSet
@@ -60,6 +63,7 @@ def _build_table_model(config: TableConfig, engine: Engine, frame: "pd.DataFrame
 
         check_estimator_storage(plan, engine.progress)
 
+    raw_ranges = _measure_raw_ranges(config, frame)
     results = experiment.evaluate(engine)
     candidate = _select_final_candidate(plan, results, engine)
     subset, scaler, classifier = _fit_all_rows(plan, candidate, engine)
@@ -81,6 +85,9 @@ def _build_table_model(config: TableConfig, engine: Engine, frame: "pd.DataFrame
             scaler,
             candidate.model,
             _export_arrays(candidate.model, classifier),
+            measure_ranges(dataset.X[:, subset]),
+            raw_ranges and FeatureRanges(raw_ranges.minima[subset], raw_ranges.maxima[subset]),
+            measure_session_size(dataset),
         ),
     )
     return TrainedModel(stored, classifier)
@@ -108,6 +115,16 @@ def _restrict_config(config: TableConfig, engine: Engine) -> TableConfig:
             "complete_case_analysis": False,
             "published": None,
         }
+    )
+
+
+def _measure_raw_ranges(config: TableConfig, frame: "pd.DataFrame | None") -> FeatureRanges | None:
+    """Return the ranges of the features before subject standardisation, if `config` uses it."""
+    if config.preprocessing.standardization == "none":
+        return None
+    preprocessing = config.preprocessing.model_copy(update={"standardization": "none"})
+    return measure_ranges(
+        load_table_dataset(config.model_copy(update={"preprocessing": preprocessing}), frame).X
     )
 
 
