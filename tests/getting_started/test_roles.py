@@ -70,9 +70,10 @@ def test_row_id_is_not_taken_for_the_subject(tmp_path):
 
 
 def test_optional_role_can_be_declined(tmp_path):
-    config, _ = initialize_config(tmp_path, make_study(), "--stimulus", "none")
+    config, text = initialize_config(tmp_path, make_study(), "--stimulus", "none")
     assert "stimulus_column" not in config["data"]
-    assert list(config["cv"]) == ["subject", "leave-one-out"]
+    assert list(config["cv"]) == ["subject"]
+    assert "scores noise below chance" in text
 
 
 def test_rating_is_split_at_its_median(tmp_path):
