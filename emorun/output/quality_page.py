@@ -97,6 +97,7 @@ def _describe_recording(
         "trialIndices": recording.trial_indices.tolist(),
         # Without the event table's path, which differs between machines.
         "eventRows": [location.rpartition(", ")[2] for location in recording.locations],
+        "timeForm": recording.time_form.name,
         "windows": windows.tolist(),
         "values": [
             [float(f"{value:.6g}") if np.isfinite(value) else None for value in row] for row in result.values

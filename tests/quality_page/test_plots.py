@@ -213,7 +213,6 @@ def test_heart_periods_are_drawn_at_their_unix_times(page, tmp_path):
     open_page(
         page, write_page(tmp_path, [make_event("a.csv", onset, 11)], {"ibi": signal}, {"ibi": analysis})
     )
-    assert "onset 1644227583 s (2022-02-07 09:53:03 UTC)" in page.inner_text("#trial-source")
     assert read_table(page, "values")[0][1:3] == ["1644227583", "1644227594"]
     for name, expected in (("trace", times[:-1]), ("rejected", times[-1:])):
         spans = find_time_spans(page, find_pixels(page, "ibi", name)[10:].any(axis=0))

@@ -87,6 +87,20 @@ def test_filters_combine_and_order_the_trials(page, tmp_path):
     assert find_pixels(page, "ecg", "trace").any()
 
 
+@pytest.mark.parametrize(
+    ("onset", "expected"),
+    [
+        (12.5, "12.5 s"),
+        (1_644_227_580, "1644227580 s (2022-02-07 09:53:00 UTC)"),
+        ("2022-02-07T10:53:00.25+01:00", "1644227580.25 s (2022-02-07 09:53:00.25 UTC)"),
+        ("2022-02-07 10:53:00", "1644231180 s (2022-02-07 10:53:00)"),
+    ],
+)
+def test_an_onset_is_shown_in_the_form_of_the_event_table(page, tmp_path, onset, expected):
+    open_page(page, write_page(tmp_path, [make_event("a.csv", onset, 9)], SIGNALS))
+    assert f"onset {expected} · duration 9 s" in page.inner_text("#trial-source")
+
+
 def test_the_last_of_thousands_of_trials_is_reached_by_scrolling_key_and_link(page, tmp_path):
     events = [make_event(f"{index // 50}.csv", index % 50, 1, subject=index // 50) for index in range(5000)]
     path = write_page(tmp_path, events, SIGNALS)

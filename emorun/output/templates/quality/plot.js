@@ -265,19 +265,17 @@ function drawPanel(canvas, view, trial, channel) {
   plot.drawRug(getColor("rejected"), channel.rejected, RUG_HEIGHT / 2, RUG_HEIGHT / 2);
 }
 
-/** Draw the ticks of the times after `origin`, with their marks from `markTop` and their labels at `labelY`. */
+/** Draw the ticks of the times after `origin`, with marks from `markTop` and labels at `labelY`; return them. */
 function drawTimeAxis(plot, title, origin, markTop, labelY) {
   const labelWidth = plot.context.measureText((plot.end - origin).toFixed(3)).width;
-  for (const { value, label } of listTicks(
-    plot.start - origin,
-    plot.end - origin,
-    plot.width / (labelWidth + 20),
-  )) {
+  const ticks = listTicks(plot.start - origin, plot.end - origin, plot.width / (labelWidth + 20));
+  for (const { value, label } of ticks) {
     const x = plot.getX(origin + value);
     plot.fillRectangle(getColor("muted"), Math.round(x), markTop, 1, 4);
     plot.drawLabel(label, x, labelY, LEFT_MARGIN - 4, plot.right);
   }
   plot.drawText(title, LEFT_MARGIN - 8, labelY, "right");
+  return ticks;
 }
 
 function drawOnsetAxis(canvas, view, trial) {
@@ -297,8 +295,14 @@ function drawOnsetAxis(canvas, view, trial) {
     drawBar(getWindowColor(window), window, window.name, "text");
 }
 
-function drawClockAxis(canvas, view) {
-  drawTimeAxis(new Plot(canvas, view), "clock (s)", 0, 0, 13);
+function drawClockAxis(canvas, view, { timeForm }) {
+  const plot = new Plot(canvas, view);
+  const ticks = drawTimeAxis(plot, "clock (s)", 0, 0, 13);
+  if (timeForm === "ELAPSED") return;
+  plot.drawText(timeForm === "UTC" ? "UTC" : "local time", LEFT_MARGIN - 8, 27, "right");
+  for (const { value } of ticks) {
+    plot.drawLabel(formatDate(value).split(" ")[1], plot.getX(value), 27, LEFT_MARGIN - 4, plot.right);
+  }
 }
 
 /** Draw the trials and rejected events of the whole recording, which spans `bounds`, and outline `view`. */

@@ -14,7 +14,7 @@ function renderHeading(trial) {
     `event table ${trial.eventRow}`,
     `stimulus set ${trial.stimulusSet}`,
     ...(trial.id ? [`trial ${trial.id}`] : []),
-    `onset ${formatClockTime(trial.onset)}`,
+    `onset ${formatClockTime(trial.onset, trial.recording)}`,
     `duration ${formatSeconds(trial.offset - trial.onset)} s`,
   ].join(" · ");
 }

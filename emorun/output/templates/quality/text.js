@@ -19,12 +19,16 @@ const formatCount = (count) => count.toLocaleString("en-US");
 const formatSeconds = (time) => String(Number(time.toFixed(3)));
 const formatValue = (value) => (Math.abs(value) >= 1000 ? value.toFixed(0) : value.toPrecision(4));
 
-/** Return `time` in seconds, and also as a date if it is large enough to be a Unix time. */
-function formatClockTime(time) {
-  const date = new Date(Math.round(time * 1000));
-  if (time < 1e8 || Number.isNaN(date.getTime())) return `${formatSeconds(time)} s`;
-  return `${formatSeconds(time)} s (${date
+/** Return `time`, in seconds since 1970, such as "2022-02-07 09:53:03.25". */
+function formatDate(time) {
+  return new Date(Math.round(time * 1000))
     .toISOString()
     .replace("T", " ")
-    .replace(/(\.000)?Z/, "")} UTC)`;
+    .replace(/\.?0*Z/, "");
+}
+
+/** Return `time` in seconds and, if the event table gives dates or Unix times for `recording`, as a date. */
+function formatClockTime(time, { timeForm }) {
+  if (timeForm === "ELAPSED") return `${formatSeconds(time)} s`;
+  return `${formatSeconds(time)} s (${formatDate(time)}${timeForm === "UTC" ? " UTC" : ""})`;
 }

@@ -89,6 +89,7 @@ class Viewer {
   async showTrial(trial) {
     const { recording } = trial;
     this.trial = trial;
+    this.plots.classList.toggle("dated", recording.timeForm !== "ELAPSED");
     const spans = [...recording.channels, ...recording.trials];
     this.bounds = {
       start: spans.reduce((start, span) => Math.min(start, span.start), Infinity),
@@ -263,8 +264,9 @@ class Viewer {
     cursor.style.left = `${Math.min(...positions)}px`;
     cursor.style.width = `${Math.abs(positions[1] - positions[0])}px`;
     const time = this.getTime(event);
-    getElement("cursor-time").textContent =
-      `${formatClockTime(time)} · ${formatSeconds(time - this.trial.onset)} s from onset`;
+    const { onset, recording } = this.trial;
+    const clockText = recording.timeForm === "ELAPSED" ? `${formatSeconds(time)} s` : formatDate(time);
+    getElement("cursor-time").textContent = `${formatSeconds(time - onset)} s from onset · ${clockText}`;
   }
 
   requestDraw() {
@@ -282,7 +284,7 @@ class Viewer {
     }
     drawOverview(getElement("overview"), this.bounds, view, trial, this.channels);
     drawOnsetAxis(getElement("onset-axis"), view, trial);
-    drawClockAxis(getElement("clock-axis"), view);
+    drawClockAxis(getElement("clock-axis"), view, trial.recording);
     for (const { canvas, channel } of this.panels) drawPanel(canvas, view, trial, channel);
     getElement("previous-rejected").disabled = this.findRejectedEvent(-1) === undefined;
     getElement("next-rejected").disabled = this.findRejectedEvent(1) === undefined;
