@@ -1,11 +1,10 @@
 """CSV, TSV and other delimited text to a grid of cells."""
 
 import csv
-import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ from emorun.readers.tables.grid import (
     convert_series,
     find_header,
 )
-from emorun.readers.text import decode_text
+from emorun.readers.tables.text_file import RowStream, TextFile, check_text
 
 _DELIMITERS = ",;\t|"
 _SNIFF_LENGTH = 16_000
@@ -36,6 +35,7 @@ _SAMPLE_CELLS = 1_000
 _MAX_HEADER_CELLS = 5_000
 _MIN_HEADER_ROWS = 20
 _CHUNK_BYTES = 1 << 20
+_HEAD_LENGTH = 1 << 24
 _LINE_PATTERN = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LONE_COLUMN_PATTERN = re.compile(r"[^,]*\n(\s*[+-]?\d+(,\d+)?[ \r]*(\n|\Z))+")
 
@@ -44,11 +44,11 @@ def read_delimited(path: Path, expected_columns: Sequence[str], decimal: str | N
     """Read a text table. Numeric columns are parsed directly, and again as text only on demand."""
     source = path.name
     _check_size(path, max_rows)
-    text = decode_text(path.read_bytes(), source)
-    if "\0" in text:
-        raise InputError(f"{source}: not a text table (it has NUL bytes). Save it as CSV or xlsx.")
-    delimiter = detect_delimiter(text)
-    rows, row_ends = read_first_rows(text, delimiter, source)
+    file = TextFile(path)
+    with file.open_text() as text:
+        head = check_text(text.read(_HEAD_LENGTH), source)
+    delimiter = detect_delimiter(head)
+    rows, row_ends = read_first_rows(head, delimiter, source)
     header_index = find_header(rows, expected_columns, source)
     first_row_number = header_index + 2
     header = [format_cell(cell) for cell in rows[header_index]]
@@ -62,9 +62,13 @@ def read_delimited(path: Path, expected_columns: Sequence[str], decimal: str | N
 
     # The first line fixes the width, with a spare column for rows that end in a delimiter.
     first_line = delimiter.join(map(str, range(width + 1)))
-    text = text.replace(text[: row_ends[header_index]], f"{first_line}\n", 1)
-    parse = partial(_parse_rows, text.encode(), delimiter, source, first_row_number)
-    del text
+
+    def parse(**options: Any) -> pd.DataFrame:
+        with file.open_text() as text:
+            text.read(row_ends[header_index])
+            stream = RowStream(f"{first_line}\n", text, source)
+            return _parse_rows(stream, delimiter, source, first_row_number, **options)
+
     text_indices = _find_text_columns(header, sample, expected_columns)
     # The first column keeps `NA` as text, so that a row of missing values is not taken for an empty row.
     na_texts = {"", "NA", *filter(is_na_text, chain.from_iterable(rows))}
@@ -168,13 +172,13 @@ def _find_text_columns(header: list[str], rows: list[list[str]], expected_column
 
 
 def _parse_rows(
-    data: bytes, delimiter: str, source: str, first_row_number: int, **options: Any
+    stream: Any, delimiter: str, source: str, first_row_number: int, **options: Any
 ) -> pd.DataFrame:
     options |= {"skipinitialspace": True, "skip_blank_lines": False, "keep_default_na": False}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(io.BytesIO(data), sep=delimiter, **options)
+            return pd.read_csv(stream, sep=delimiter, **options)
     except pd.errors.ParserError as error:
         if match := re.search(r"fields in line (\d+)", str(error)):
             raise _make_surplus_error(source, int(match[1]) - 2 + first_row_number) from error

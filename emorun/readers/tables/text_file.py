@@ -1,0 +1,59 @@
+"""The text of a delimited file as a stream, so that memory does not grow with the size of the file."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+from emorun.errors import InputError
+from emorun.files import describe_files
+from emorun.readers.text import detect_encoding
+
+_CHUNK_BYTES = 1 << 20
+_MAX_HELD_BYTES = 1 << 24
+
+
+class TextFile:
+    """A file and its encoding. A small file is held in memory, and a large one is read again on demand."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._content = path.read_bytes() if path.stat().st_size <= _MAX_HELD_BYTES else None
+        self._description = describe_files([path])
+        with path.open("rb") as file:
+            chunks = enumerate(iter(partial(file.read, _CHUNK_BYTES), b""))
+            # After the start of the file, ASCII says nothing about the encoding.
+            sample = b"".join(chunk for index, chunk in chunks if not (index and chunk.isascii()))
+        self._encoding = detect_encoding(sample)
+
+    @contextmanager
+    def open_text(self) -> Iterator[TextIO]:
+        if self._content is None and describe_files([self.path]) != self._description:
+            raise InputError(f"{self.path.name}: the file changed while it was read. Run the command again.")
+        file = self.path.open("rb") if self._content is None else io.BytesIO(self._content)
+        try:
+            with io.TextIOWrapper(file, self._encoding, newline="") as text:
+                yield text
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{self.path.name}: not a text file ({error}). Save it as UTF-8 text."
+            ) from error
+
+
+class RowStream(io.TextIOBase):
+    """`first_line`, followed by the rest of `text`."""
+
+    def __init__(self, first_line: str, text: TextIO, source: str) -> None:
+        self._first_line, self._text, self._source = first_line, text, source
+
+    def read(self, size: int | None = -1) -> str:
+        chunk, self._first_line = self._first_line or self._text.read(size or -1), ""
+        return check_text(chunk, self._source)
+
+
+def check_text(text: str, source: str) -> str:
+    if "\0" in text:
+        raise InputError(f"{source}: not a text table (it has NUL bytes). Save it as CSV or xlsx.")
+    return text
