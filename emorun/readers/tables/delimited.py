@@ -36,6 +36,10 @@ _MAX_HEADER_CELLS = 5_000
 _MIN_HEADER_ROWS = 20
 _CHUNK_BYTES = 1 << 20
 _HEAD_LENGTH = 1 << 24
+# Before pandas 3.1, which deprecates this option, the default parser can be wrong in the last bit.
+_FLOAT_OPTIONS = (
+    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+)
 _LINE_PATTERN = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LONE_COLUMN_PATTERN = re.compile(r"[^,]*\n(\s*[+-]?\d+(,\d+)?[ \r]*(\n|\Z))+")
 
@@ -178,7 +182,7 @@ def _parse_rows(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(stream, sep=delimiter, **options)
+            return pd.read_csv(stream, sep=delimiter, **_FLOAT_OPTIONS, **options)
     except pd.errors.ParserError as error:
         if match := re.search(r"fields in line (\d+)", str(error)):
             raise _make_surplus_error(source, int(match[1]) - 2 + first_row_number) from error
