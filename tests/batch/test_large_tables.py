@@ -36,6 +36,13 @@ def test_encoding_that_only_the_last_row_shows(tmp_path, encoding, newline):
     np.testing.assert_array_equal(table.get_numbers("value"), [*np.arange(ROW_COUNT - 1) + 0.5, 1.25])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("header", ["a", "ab", "abc"])
+def test_sample_can_end_within_a_character(tmp_path, encoding, header):
+    (tmp_path / "table.csv").write_bytes((f"{header},x\n" + f"{'µ€' * 20},1\n" * 1000).encode(encoding))
+    assert set(read_table(tmp_path / "table.csv").get_text(header)) == {"µ€" * 20}
+
+
 def test_nul_byte_in_the_last_row_is_refused(tmp_path):
     with pytest.raises(InputError, match="NUL bytes"):
         read_table(write_table(tmp_path / "table.csv", "\0"))

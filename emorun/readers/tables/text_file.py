@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -12,6 +13,7 @@ from emorun.files import describe_files
 from emorun.readers.text import detect_encoding
 
 _CHUNK_BYTES = 1 << 20
+_MAX_SAMPLE_CHUNKS = 16
 _MAX_HELD_BYTES = 1 << 24
 
 
@@ -22,11 +24,7 @@ class TextFile:
         self.path = path
         self._content = path.read_bytes() if path.stat().st_size <= _MAX_HELD_BYTES else None
         self._description = describe_files([path])
-        with path.open("rb") as file:
-            chunks = enumerate(iter(partial(file.read, _CHUNK_BYTES), b""))
-            # After the start of the file, ASCII says nothing about the encoding.
-            sample = b"".join(chunk for index, chunk in chunks if not (index and chunk.isascii()))
-        self._encoding = detect_encoding(sample)
+        self._encoding = detect_encoding(_read_sample(path))
 
     @contextmanager
     def open_text(self) -> Iterator[TextIO]:
@@ -40,6 +38,16 @@ class TextFile:
             raise InputError(
                 f"{self.path.name}: not a text file ({error}). Save it as UTF-8 text."
             ) from error
+
+
+def _read_sample(path: Path) -> bytes:
+    """Return the start of the file and its first chunks that are not ASCII, which show the encoding."""
+    with path.open("rb") as file:
+        chunks = enumerate(iter(partial(file.read, _CHUNK_BYTES), b""))
+        informative = (chunk for index, chunk in chunks if not (index and chunk.isascii()))
+        sample = b"".join(islice(informative, _MAX_SAMPLE_CHUNKS))
+        # An incomplete last character would rule out UTF-8.
+        return sample.rstrip(bytes(range(128, 256))) if file.read(1) else sample
 
 
 class RowStream(io.TextIOBase):
