@@ -1,8 +1,10 @@
 """No command deletes or replaces its input, or a generated file that the user changed."""
 
+import hashlib
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 import emorun
 from emorun.cli.batch import run_batch
+from emorun.datasets.speech import public
 from emorun.engine.executor import Engine
 from emorun.errors import InputError
 from emorun.experiment import runner
@@ -19,6 +22,7 @@ from emorun.output.protection import InputFiles
 from tests.batch.helpers import invoke_cli, read_files, write_config
 from tests.batch.sources import EVENT_HEADER, write_recordings_config, write_speech_config
 from tests.formats.test_version_1 import FIXTURES
+from tests.speech_input.test_public_datasets import MEMBERS, make_archive
 
 EDITED = b"An edited paragraph."
 
@@ -216,6 +220,34 @@ def test_single_file_is_kept_unless_emorun_wrote_it_so(command, name):
         f"new.previous{path.suffix}": b"unknown",
         f"new.edited{path.suffix}": EDITED,
     }
+
+
+def test_fetch_restores_changed_files_and_keeps_them(monkeypatch):
+    archive = make_archive(MEMBERS["emodb"])
+    Path("emodb.zip").write_bytes(archive)
+    checksum = f"md5:{hashlib.md5(archive).hexdigest()}"
+    monkeypatch.setattr(public, "CORPORA", [replace(public.get_corpus("emodb"), checksum=checksum)])
+    command = "datasets fetch emodb --archive emodb.zip -o corpus"
+    invoke_cli(command)
+    expected = read_files(Path("corpus"), "*")
+    for name in ("manifest.csv", "wav/03a01Wa.wav"):
+        Path("corpus", name).write_bytes(EDITED)
+        expected[name.replace(".", ".edited.")] = EDITED
+    assert "manifest.edited.csv" in invoke_cli(f"{command} --overwrite")
+    assert read_files(Path("corpus"), "*") == expected
+
+
+def test_resumed_run_keeps_a_file_edited_during_the_interruption(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("emorun.output.report.render_page", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            emorun.run_experiment("study.yaml", output="new", jobs=1)
+    Path("new/methods.md").write_bytes(EDITED)
+    emorun.run_experiment("study.yaml", output="new", jobs=1)
+    assert list_kept_files() == ["new/methods.edited.md"]
 
 
 def test_recordings_of_a_manifest_are_inputs_of_train_and_predict():
