@@ -11,8 +11,9 @@ from emorun.experiment.runner import prepare_experiment
 from emorun.frame_splits import find_divided_units
 from emorun.output.speech.summary import format_finding
 from emorun.output.speech.tables import build_tables
+from emorun.statistics.uncertainty import count_independent_units
 from tests.helpers import run_cli
-from tests.speech_input.helpers import write_manifest, write_noise_files
+from tests.speech_input.helpers import get_reasons, load_dataset, write_manifest, write_noise_files
 
 HEADER = "file,speaker,label,onset,duration"
 
@@ -109,3 +110,18 @@ def test_validate_shows_the_design_caveats_of_run(tmp_path):
     text = " ".join(run_cli("validate", "config.yaml", cwd=tmp_path).stdout.split())
     for caveat in ("within one recording", "A class is missing", "no difference can be", "new speakers"):
         assert caveat in text
+
+
+def test_overlapping_segments_of_a_copied_file_are_excluded(tmp_path):
+    write_noise_files(tmp_path, ["a.wav"], seconds=4)
+    (tmp_path / "copy.wav").write_bytes((tmp_path / "a.wav").read_bytes())
+    rows = ["a.wav,s,x,0,1", "a.wav,s,y,2,1", "copy.wav,t,x,1,1", "copy.wav,t,y,2.5,1"]
+    assert get_reasons(load_dataset(write_manifest(tmp_path, HEADER, *rows))) == {
+        "copy.wav at 2.5 s": "it overlaps a.wav at 2 s (speaker s), in an identical file"
+    }
+
+
+def test_the_interval_counts_whole_blocks_but_the_segments_of_a_cut_one(tmp_path):
+    for labels, expected in (("aaaabbbb" * 3, 6), ("a" * 12 + "b" * 12, 24)):
+        results = prepare_rows(tmp_path, list_segment_rows(labels)).evaluate(Engine())
+        assert count_independent_units(results.dataset.divide_blocks(results.split_indices)) == expected

@@ -8,7 +8,13 @@ from emorun.datasets.speech.directory import parse_file_names
 from emorun.datasets.speech.segments import Findings
 from emorun.errors import InputError
 from tests.helpers import get_shared_path
-from tests.speech_input.helpers import describe_segments, get_reasons, load_dataset, write_noise_files
+from tests.speech_input.helpers import (
+    describe_segments,
+    get_reasons,
+    load_dataset,
+    write_manifest,
+    write_noise_files,
+)
 
 
 @pytest.mark.parametrize(
@@ -168,3 +174,20 @@ def test_skipped_files_are_listed_and_a_recording_is_read_in_one_format(tmp_path
         **dict.fromkeys(["ann/sad/a.mp3", "ann/sad/a.mp4"], "another format of ann/sad/a.wav"),
         **dict.fromkeys(["ann/sad/c.dss", "ann/sad/d"], "not a supported audio format"),
     }
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern"),
+    [
+        (["1/sad/a.wav", "001/sad/a.wav"], None),
+        (["sad/spk3/a.wav", "sad/spk03/a.wav"], None),
+        (["1_sad.wav", "001_sad.wav"], r"(?P<speaker>\d+)_(?P<label>[a-z]+)"),
+    ],
+)
+def test_speaker_ids_that_differ_in_padding_are_refused(tmp_path, names, pattern):
+    write_noise_files(tmp_path, names)
+    with pytest.raises(InputError, match="'speaker' has both"):
+        load_dataset(tmp_path, filename_pattern=pattern)
+    manifest = write_manifest(tmp_path, "file,speaker,label", f"{names[0]},1,sad", f"{names[1]},001,sad")
+    with pytest.raises(InputError, match="'speaker' has both '1' and '001'"):
+        load_dataset(manifest)

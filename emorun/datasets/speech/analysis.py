@@ -2,14 +2,15 @@
 
 import hashlib
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from emorun.config.audio import AudioSettings
 from emorun.datasets.speech.recordings import bound_segments, list_recordings
-from emorun.datasets.speech.segments import Findings, Recording, Segment
+from emorun.datasets.speech.segments import TIME_TOLERANCE_SECONDS, Findings, Recording, Segment
 from emorun.errors import InputError, format_names
 from emorun.features.mfcc import FRAME_SECONDS, HOP_LENGTH, HOP_SECONDS, detect_speech, split_frames
 from emorun.readers.audio import SAMPLING_RATE
@@ -36,6 +37,14 @@ class AnalysedSegment:
     max_frequency: float  # Hz
 
 
+@dataclass
+class _Originals:
+    """The segments that were kept so far, by digests of their audio."""
+
+    by_segment: dict[bytes, Segment] = field(default_factory=dict)
+    by_recording: dict[bytes, list[list[Segment]]] = field(default_factory=dict)  # of each copy, by time
+
+
 def analyse_segments(
     settings: AudioSettings, extractor: Extractor, findings: Findings, run_tasks: TaskRunner | None = None
 ) -> list[AnalysedSegment]:
@@ -49,7 +58,7 @@ def analyse_segments(
     ]
     results = run_tasks("Speech features", tasks) if run_tasks else [t.function(*t.arguments) for t in tasks]
     analysed: list[AnalysedSegment] = []
-    originals: dict[bytes, Segment] = {}
+    originals = _Originals()
     for batch, arrays in zip(batches, results, strict=True):
         for index, recording in enumerate(batch):
             analysed.extend(_collect_segments(recording, arrays, str(index), originals, findings))
@@ -89,6 +98,7 @@ def _analyse_recording(recording: Recording, extractor: Extractor) -> Iterator[t
         yield "error", np.array(str(error))
         return
     yield "duration", np.array(len(signal) / SAMPLING_RATE)
+    yield "digest", (digest := _hash_samples(signal))
     is_speech = detect_speech(signal)
     for index, segment in enumerate(recording.segments):
         # Frames lie on the grid of the file and wholly within the segment: no two segments share a sample.
@@ -103,32 +113,51 @@ def _analyse_recording(recording: Recording, extractor: Extractor) -> Iterator[t
             features = extractor.compute_features(samples, is_segment_speech, recording.max_frequency)
             yield f"{index}.features", features
             yield f"{index}.onsets", (first_frame + np.flatnonzero(is_segment_speech)) * HOP_SECONDS
-            yield f"{index}.digest", np.frombuffer(hashlib.sha256(samples.data).digest(), np.uint8)
+            yield f"{index}.digest", digest if len(samples) == len(signal) else _hash_samples(samples)
+
+
+def _hash_samples(samples: np.ndarray) -> np.ndarray:
+    return np.frombuffer(hashlib.sha256(samples.data).digest(), np.uint8)
 
 
 def _collect_segments(
-    recording: Recording, arrays: Arrays, prefix: str, originals: dict[bytes, Segment], findings: Findings
+    recording: Recording, arrays: Arrays, prefix: str, originals: _Originals, findings: Findings
 ) -> Iterator[AnalysedSegment]:
-    """Yield the usable segments. `originals` records the first segment with each digest of samples."""
+    """Yield the usable segments. They are added to `originals`."""
     if (error := arrays.get(f"{prefix}.error")) is not None:
         findings.errors.extend(segment.format_error(error) for segment in recording.segments)
         return
     # A truncated compressed file is shorter than its header states.
     duration = float(arrays[f"{prefix}.duration"])
+    copies = originals.by_recording.setdefault(arrays[f"{prefix}.digest"].tobytes(), [])
+    kept = []
     for index, listed in enumerate(recording.segments):
         key = f"{prefix}.{index}"
         open_ended = replace(listed, end=math.inf) if listed.is_whole_file else listed
         for segment in bound_segments([open_ended], duration, findings):
             if (reason := arrays.get(f"{key}.reason")) is not None:
                 findings.exclusions.append(segment.make_exclusion(str(reason)))
-            elif (
-                original := originals.setdefault(arrays[f"{key}.digest"].tobytes(), segment)
-            ) is not segment:
+            elif original := originals.by_segment.get(digest := arrays[f"{key}.digest"].tobytes()):
                 _report_copy(segment, original, findings)
+            elif original := _find_overlap(segment, copies):
+                overlap = f"it overlaps {original.name} (speaker {original.speaker}), in an identical file"
+                findings.exclusions.append(segment.make_exclusion(overlap))
             else:
-                yield AnalysedSegment(
-                    segment, arrays[f"{key}.features"], arrays[f"{key}.onsets"], recording.max_frequency
-                )
+                originals.by_segment[digest] = segment
+                kept.append(segment)
+                features, onsets = arrays[f"{key}.features"], arrays[f"{key}.onsets"]
+                yield AnalysedSegment(segment, features, onsets, recording.max_frequency)
+    if kept:
+        copies.append(kept)
+
+
+def _find_overlap(segment: Segment, copies: list[list[Segment]]) -> Segment | None:
+    """Return a segment of `copies` that shares more than rounding with `segment`."""
+    for others in copies:
+        index = bisect_right(others, segment.start + TIME_TOLERANCE_SECONDS, key=lambda other: other.end)
+        if index < len(others) and others[index].start < segment.end - TIME_TOLERANCE_SECONDS:
+            return others[index]
+    return None
 
 
 def _report_copy(segment: Segment, original: Segment, findings: Findings) -> None:

@@ -64,6 +64,16 @@ class SpeechDataset:
         )
         return [self.frames.subject_names[code] for code in np.unique(speakers[is_divided])]
 
+    def divide_blocks(self, split_indices: np.ndarray) -> Dataset:
+        """Return the frames, with each block that folds cut replaced by its tested segments or parts.
+
+        The score of such a block holds within its recording, where these are the observations.
+        """
+        frames = self.frames
+        is_cut = _find_divided(frames.blocks, split_indices)
+        parts = is_cut * (1 + frames.trials * (split_indices.max() + 1) + split_indices)
+        return replace(frames, trial_blocks=combine_codes(frames.blocks, parts))
+
     def count_speaker_classes(self) -> np.ndarray:
         """Return the number of classes of each speaker."""
         frames, first_frames = self.frames, self.segment_first_frames

@@ -13,8 +13,8 @@ from emorun.experiment.speech import (
     SpeechExperiment,
     get_svm_options,
     prepare_speech_experiment,
-    select_labelled_frames,
 )
+from emorun.experiment.speech_folds import find_split_indices, select_labelled_frames
 from emorun.frame_splits import find_divided_units
 from emorun.models.svm import compile_svm
 from emorun.output.metadata import get_versions
@@ -128,7 +128,8 @@ def _predict_splits(stage: str, tasks: list[Task], engine: Engine) -> list[np.nd
 
 def _score_frames(experiment: SpeechExperiment, y_pred: np.ndarray) -> ModelScore:
     """Score the frames; the interval counts speakers as independent."""
-    config, frames = experiment.config, experiment.dataset.frames
+    config = experiment.config
+    frames = experiment.dataset.divide_blocks(find_split_indices(experiment.splits, len(y_pred)))
     weights = compute_class_weights(frames.y, frames.n_classes, config.scoring)
     rows = np.arange(len(y_pred))
     estimate = estimate_score(frames, rows, y_pred == frames.y, weights.integers, has_new_stimuli=False)

@@ -220,7 +220,7 @@ def _average_speakers(results: SpeechResults, tables: Tables) -> Tables:
     }.items():
         groups = tables[name].drop(columns="speaker").groupby([*SPEECH_KEY_COLUMNS, *steps], sort=False)
         means[_SUMMARY_NAMES[name]] = groups.mean().reset_index()
-    unit_count = count_independent_units(results.dataset.frames)
+    unit_count = count_independent_units(results.dataset.divide_blocks(results.split_indices))
     scores = tables["accuracy"].groupby(list(SPEECH_KEY_COLUMNS), sort=False)[results.config.scoring]
     means["summary"][["ci_lower", "ci_upper"]] = [
         combine_factors([UnitScores(values.to_numpy(), np.ones(len(values)))], unit_count).compute_interval()
