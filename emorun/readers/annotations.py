@@ -18,6 +18,8 @@ ANNOTATION_SUFFIXES = (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID", ".eaf
 _TEXTGRID_TOKEN_PATTERN = re.compile(
     r'"(?P<text>(?:[^"]++|"")*+)"|![^\n]*|(?<![^\s=])(?P<number>[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)(?!\S)'
 )
+# A one-line label of the long format whose quotes are not doubled, as scripts write transcripts.
+_UNESCAPED_LABEL_PATTERN = re.compile(r'(?m)^([ \t]*+text = ")(?!(?:[^"\n]|"")*+"?[ \t]*$)(.*)(?="[ \t]*$)')
 
 
 class Interval(NamedTuple):
@@ -91,6 +93,7 @@ def _parse_textgrid(text: str) -> Iterator[tuple[str, list[Interval] | None]]:
 
     praatio and pympi drop the sign of a negative time, or fail on one with an exponent.
     """
+    text = _UNESCAPED_LABEL_PATTERN.sub(lambda match: match[1] + match[2].replace('"', '""'), text)
     tokens = (match for match in _TEXTGRID_TOKEN_PATTERN.finditer(text) if match.lastgroup)
 
     def read_value(kind: str) -> str:

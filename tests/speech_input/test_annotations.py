@@ -164,3 +164,16 @@ def test_intervals_before_the_recording_are_trimmed_or_listed(recording):
     dataset = load_dataset(recording, annotation_tier="emotion")
     assert (dataset.segment_onsets.tolist(), dataset.segment_durations.tolist()) == ([0, 1], [1, 2])
     assert get_reasons(dataset) == {"ann.wav at -2 s": "it ends before the recording starts"}
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [('say "hi" 2', 'say "hi" 2'), ('say "hi"', 'say "hi"'), ('a ""b""\nc', 'a "b" c'), ('5"', None)],
+)
+def test_quotes_in_a_label_of_the_long_format(tmp_path, written, expected):
+    write_long_textgrid(tmp_path / "a.TextGrid", [(0, 1, written), (1, 2, "calm")])
+    if expected is None:  # the label seems to continue on the next line
+        with pytest.raises(InputError, match="damaged at line"):
+            read_tier(tmp_path / "a.TextGrid", "emotion")
+    else:
+        assert read_tier(tmp_path / "a.TextGrid", "emotion") == [(0, 1, expected), (1, 2, "calm")]
