@@ -69,6 +69,9 @@ CHECKED_SCENARIOS = (
     Scenario("unequal subjects", designs.simulate_unequal_subjects, ["subject"]),
     Scenario("groups of 12 and 12", designs.simulate_groups, ["subject"], TRIALS | PERMUTED),
     Scenario("groups of 8 and 22", partial(designs.simulate_groups, sizes=(8, 22)), ["subject"], TRIALS),
+    Scenario(
+        "groups of 2, 12 and 12", partial(designs.simulate_groups, sizes=(2, 12, 12)), ["subject"], TRIALS
+    ),
     *(
         Scenario(
             f"groups, {share:.0%} random labels",

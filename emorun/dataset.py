@@ -85,10 +85,11 @@ class Dataset:
         return has_constant_labels(self.y, units)
 
     def has_mostly_one_label_per(self, units: np.ndarray) -> bool:
-        """Whether more than half of the units have a single label."""
+        """Whether more than half of the units have a single label, and not all of those the same one."""
         first_rows = np.unique(combine_codes(units, self.y), return_index=True)[1]
         label_counts = np.bincount(units[first_rows])
-        return bool(2 * np.count_nonzero(label_counts == 1) > len(label_counts))
+        labels = self.y[first_rows][label_counts[units[first_rows]] == 1]
+        return bool(2 * len(labels) > len(label_counts) and np.ptp(labels))
 
     def select_rows(self, rows: np.ndarray) -> "Dataset":
         """Return the dataset of `rows` (indices or a mask). Classes keep their codes; the rest is recoded."""

@@ -13,6 +13,7 @@ from emorun.seeding import derive_seed
 MAX_STIMULUS_FOLDS = 5
 MAX_TRIAL_FOLDS = 10
 INNER_STIMULUS_FOLDS = 2
+_MIN_STRATIFIED_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def make_inner_splits(
     if not splits:
         raise InputError(
             f"{dataset.source}: {len(rows)} training rows of a {scheme} fold are too few for inner folds. "
-            "Add data, or evaluate a single candidate."
+            "Add data, or evaluate a single candidate with `selection_criterion: train`."
         )
     return splits
 
@@ -191,6 +192,11 @@ def find_scheme_conflict(dataset: Dataset, scheme: str) -> str | None:
     if "subjects" not in factor_names and dataset.has_mostly_one_label_per(dataset.subjects):
         subjects = "each subject has" if dataset.has_one_label_per(dataset.subjects) else "most subjects have"
         return f"{subjects} one label, so a model would score by recognising the subject. Use `subject`."
+    if scheme == "leave-one-out" and 0 < dataset.subjects.max() == dataset.blocks.max():
+        return (
+            "each subject's rows form one block, so a fold would test a new subject. Use `subject`, or set "
+            "data.trial_column to the column that tells the recordings apart."
+        )
     if "stimuli" in factor_names:
         if not dataset.stimulus_names:
             return "the table has no stimulus column. Set data.stimulus_column, or set `cv: [subject]`."
@@ -274,7 +280,9 @@ def _count_max_folds(dataset: Dataset, factor_name: str, rows: np.ndarray) -> in
     counts = np.bincount(strata[first_rows] + 1)[1:]
     if factor_name == "stimuli" and dataset.has_one_label_per(dataset.stimuli):
         return int(counts[counts > 0].min(initial=len(first_rows)))
-    return int(counts[counts > 1].min(initial=len(first_rows)))
+    smallest_count = int(counts[counts > 1].min(initial=len(first_rows)))
+    # A rare class must not cost the others half of their training rows.
+    return max(smallest_count, min(_MIN_STRATIFIED_FOLDS, counts.max(initial=0).item() // 2))
 
 
 def _split_rows(

@@ -147,9 +147,11 @@ def _limit_nodes(
     max_nodes = n_rows - (model == "knn")  # a training row is not its own neighbour
     allowed = [params for params in grid if params["nodes"] <= max_nodes]
     if not allowed or (config.models[model].nodes and len(allowed) < len(grid)):
+        has_criterion_folds = config.searches and config.get_criterion(model) == "inner-cv"
+        alternative = ", or `selection_criterion: train`" if has_criterion_folds else ""
         raise InputError(
             f"{dataset.source}: models.{model}.nodes={grid[-1]['nodes']} exceeds what the {n_rows} "
-            f"training rows of {fold_name} allow. Use at most {max_nodes} nodes."
+            f"training rows of {fold_name} allow. Use at most {max_nodes} nodes{alternative}."
         )
     return allowed
 

@@ -19,7 +19,8 @@ class PermutationDesign:
     y: np.ndarray  # (n_rows,)
     units: np.ndarray  # (n_rows,) the unit of each row
     row_strata: np.ndarray  # (n_rows,) constant within a unit
-    is_between_stimuli: bool = False
+    tests_used_stimuli: bool = True  # whether its null is that of a claim about the stimuli used
+    tests_new_stimuli: bool = False
 
     @cached_property
     def strata(self) -> np.ndarray:
@@ -86,8 +87,12 @@ def make_permutation_design(dataset: Dataset, *, pools_subjects: bool = True) ->
     if dataset.has_one_label_per(stimuli):
         # If no two subjects share a stimulus, each subject can and must keep its class frequencies.
         if cells.max() == stimuli.max():
-            return PermutationDesign("the stimuli of each subject", y, stimuli, subjects, True)
-        return PermutationDesign("stimuli", y, stimuli, no_strata, True)
+            return PermutationDesign(
+                "the stimuli of each subject", y, stimuli, subjects, tests_new_stimuli=True
+            )
+        return PermutationDesign(
+            "stimuli", y, stimuli, no_strata, tests_used_stimuli=False, tests_new_stimuli=True
+        )
     designs = [
         PermutationDesign(f"the {unit_name} of each subject", y, blocks, subjects),
         PermutationDesign("the blocks of all subjects", y, blocks, no_strata),
@@ -96,7 +101,7 @@ def make_permutation_design(dataset: Dataset, *, pools_subjects: bool = True) ->
         designs.insert(
             0, PermutationDesign(f"the {unit_name} of each subject and stimulus set", y, blocks, cells)
         )
-    if dataset.has_merged_trials and combine_codes(blocks, y).max() + 1 == len(y):
+    if np.median(np.bincount(blocks)) > 1 and combine_codes(blocks, y).max() + 1 == len(y):
         # A block that holds each label at most once is a matched set, whatever the order of its rows.
         designs.insert(0, PermutationDesign("the trials of each block", y, dataset.trials, blocks))
     return next((design for design in designs if design.count_labelings() > 1), designs[-1])

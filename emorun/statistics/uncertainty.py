@@ -32,8 +32,8 @@ class ScoreEstimate:
         return min(lower, score), max(upper, score)
 
     def compute_t_test(self, reference_score: float) -> tuple[float, float]:
-        """Return t and the upper-tailed p. A variance of 0 is replaced by the binomial one of the null."""
-        variance = self.variance or reference_score * (1 - reference_score) / self.max_sample_size
+        """Return t and the upper-tailed p. The variance is at least the binomial one of the null."""
+        variance = max(self.variance, reference_score * (1 - reference_score) / self.max_sample_size)
         t = (self.score - reference_score) / math.sqrt(variance) if variance else 0.0
         return t, float(special.stdtr(self.degrees_of_freedom, -t))
 

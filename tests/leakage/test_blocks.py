@@ -87,6 +87,18 @@ def test_a_block_with_one_trial_of_each_class_is_permuted_within_itself():
     assert (design.permute_labels(0, 0).reshape(-1, 2).sum(axis=1) == 1).all()
 
 
+def test_a_few_mixed_blocks_do_not_fix_the_labels_of_the_others():
+    blocks = np.array([0, *range(40)])
+    dataset = replace(make_dataset(np.arange(41) % 2, blocks // 10), trial_blocks=blocks)
+    assert (make_permutation_design(dataset).permute_labels(0, 0) != dataset.y).sum() > 8
+
+
+def test_leave_one_out_needs_several_blocks_of_a_subject():
+    frame = simulate_rated_windows(np.random.default_rng(0)).drop(columns="stimulus_set")
+    with pytest.raises(emorun.InputError, match="form one block"):
+        emorun.run_experiment(frame, data={"label_bins": {"low": -100, "high": 0}}, cv=["leave-one-out"])
+
+
 def test_noise_in_blocks_scores_at_chance():
     frame = simulate_blocks(np.random.default_rng(0))
     settings = {"data": {"trial_column": "trial"}, "cv": {"leave-one-out": {"n_splits": 4}}, "models": KNN}

@@ -15,7 +15,7 @@ from tests.table_results.helpers import get_best_row, simulate_table
 from tests.table_results.test_summary import summarize_table
 
 
-@given(st.lists(st.integers(2, 9), min_size=2, max_size=4), st.integers(0, 99))
+@given(st.lists(st.integers(4, 9), min_size=2, max_size=4), st.integers(0, 99))
 def test_each_fold_of_single_label_subjects_holds_every_class(sizes, seed):
     subjects = np.repeat(np.arange(sum(sizes)), 2)
     dataset = make_dataset(np.repeat(np.arange(len(sizes)), sizes)[subjects], subjects)
@@ -25,6 +25,13 @@ def test_each_fold_of_single_label_subjects_holds_every_class(sizes, seed):
     assert counts.shape == (min(sizes), len(sizes))
     assert counts.min() >= 1
     assert np.ptp(counts, axis=0).max() <= 1
+
+
+def test_a_rare_class_neither_halves_the_training_rows_nor_makes_subjects_groups():
+    groups = make_dataset(np.repeat([0, 1, 2], [20, 20, 2]), np.arange(42))
+    assert len(make_splits(groups, "subject", 0)) == 5
+    subjects, trials = np.indices((10, 6)).reshape(2, -1)
+    assert len(make_splits(make_dataset((subjects < 4) & (trials == 0), subjects), "leave-one-out", 0)) == 60
 
 
 @given(st.integers(1, 5), st.integers(2, 6), st.integers(2, 4), st.integers(0, 99))

@@ -30,12 +30,15 @@ def test_a_class_effect_is_found_despite_film_effects():
     assert (table["corrected-t"] <= 0.05).sum() >= 8
 
 
-@pytest.mark.parametrize(("has_film_ids", "expected"), [(False, "corrected-t"), (True, "permutation")])
-def test_only_permutations_of_stimuli_are_primary_for_new_stimuli(has_film_ids, expected):
+@pytest.mark.parametrize("has_film_ids", [False, True])
+def test_a_permutation_test_is_primary_at_the_level_of_the_claim(has_film_ids):
     frame = simulate_films(np.random.default_rng(0), (8, 4, 2), has_film_ids=has_film_ids)
     tests = emorun.run_experiment(frame, models=["lda"], n_permutations=2, jobs=1)["significance"]
     primary = tests.query("model == 'best' and is_primary").set_index("cv")["test"]
-    assert primary.to_dict() == {"subject": "permutation", "subject-stimulus": expected}
+    assert (primary == "permutation").to_dict() == {
+        "subject": not has_film_ids,
+        "subject-stimulus": has_film_ids,
+    }
 
 
 def test_the_finding_gives_both_claims():

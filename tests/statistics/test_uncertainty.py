@@ -26,7 +26,7 @@ def test_interval_of_independent_rows_is_wilsons(row_count, share):
 def test_corrected_t_test_of_equal_subjects_is_nadeau_and_bengios(counts):
     assume(len(set(counts)) > 1)
     n, accuracies = len(counts), np.array(counts) / 6
-    estimate = combine_factors([UnitScores(np.array(counts), np.full(n, 6))], 6 * n)
+    estimate = combine_factors([UnitScores(np.array(counts), np.full(n, 6))], 10**9)
     t = (accuracies.mean() - 1 / 3) / (accuracies.std(ddof=1) * np.sqrt(1 / n + 1 / (n - 1)))
     assert estimate.compute_t_test(1 / 3) == pytest.approx((t, stats.t.sf(t, n - 1)))
     lower, upper = estimate.compute_interval()
@@ -50,8 +50,9 @@ def test_a_perfect_score_on_unequal_subjects_has_a_narrow_interval():
     assert estimate.compute_t_test(1 / 3)[1] < 0.001
 
 
-def test_a_perfect_score_on_two_observations_is_not_significant():
-    estimate = combine_factors([UnitScores(np.array([50, 50]), np.array([50, 50]))], 2)
+@pytest.mark.parametrize("correct", [[50, 50], [45, 44, 46, 45, 45, 45]])
+def test_a_high_score_on_few_observations_is_not_significant(correct):
+    estimate = combine_factors([UnitScores(np.array(correct), np.full(len(correct), 50))], len(correct))
     assert estimate.compute_interval()[0] < 0.5
     assert estimate.compute_t_test(0.5)[1] > 0.05
 

@@ -111,6 +111,7 @@ def test_significance_matches_scipy(tables, predictions):
         variance = sum(
             ((k - score * n) / n.mean()).var() * (1 / len(n) + 1 / (len(n) - 1)) for k, n in factors
         )
+        variance = max(variance, (1 / 3) * (2 / 3) / predictions[key]["row_number"].nunique())
         assert tests.loc["corrected-t", "statistic"] == pytest.approx((score - 1 / 3) / np.sqrt(variance))
         scores = null_scores.get_group(key).dropna()  # a permutation can leave `majority` empty
         count = (scores >= accuracy.loc[key, "score"]).sum()

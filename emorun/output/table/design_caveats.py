@@ -59,7 +59,7 @@ def _describe_unbalanced_folds(dataset: Dataset, fold_counts: Mapping[str, int])
                     "On noise, leave-one-out scores below chance: leaving out a trial makes its class rarer "
                     "among its subject's training rows."
                 )
-        elif "subjects" in get_factor_names(scheme):
+        elif "subjects" in get_factor_names(scheme) and dataset.has_mostly_one_label_per(dataset.subjects):
             counts = count_outer_folds(dataset, scheme)
             if count > math.prod(counts.values()):
                 yield (

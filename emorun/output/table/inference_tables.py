@@ -20,12 +20,16 @@ _COMPARISON_COLUMNS += ["score_difference", "p_value", "p_value_holm", "selectio
 def list_permutation_schemes(results: TableResults) -> list[str]:
     """Return the schemes whose primary test is the permutation test.
 
-    Permutations within subjects are conditional on the stimuli, so they cannot test a claim about new ones.
+    Permutations within subjects hold the stimuli fixed; those between shared stimuli treat them as a sample.
     """
     if not results.null_scores:
         return []
-    is_between_stimuli = get_permutation_design(results).is_between_stimuli
-    return [item.name for item in results.schemes if is_between_stimuli or not separates_stimuli(item.name)]
+    design = get_permutation_design(results)
+    return [
+        scheme.name
+        for scheme in results.schemes
+        if (design.tests_new_stimuli if separates_stimuli(scheme.name) else design.tests_used_stimuli)
+    ]
 
 
 def build_significance(keys: list[KeyScores], results: TableResults) -> pd.DataFrame:
