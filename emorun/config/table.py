@@ -47,7 +47,7 @@ class DataSettings(Section):
     """The table, and the role of each column."""
 
     path: InputPath
-    """A csv, tsv, txt, xlsx or sav file. `<synthetic>` is the simulated physiology study."""
+    """A csv, tsv, txt, xlsx, xls, sav or arff file. `<synthetic>` is the simulated physiology study."""
     sheet: str | None = None
     """The worksheet of an xlsx file that has several."""
     label_column: str = "emotion"

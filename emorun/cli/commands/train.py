@@ -99,6 +99,9 @@ def _describe_predictions(predictions: "pd.DataFrame") -> str:
         "rejected": predictions["rejected"].sum(),
         "without speech": predictions["confidence"].isna().sum(),
         "with imputed values": (predictions["n_imputed"] > 0).sum() if "n_imputed" in predictions else 0,
+        "out of the training range": predictions["out_of_range"].sum()
+        if "out_of_range" in predictions
+        else 0,
     }
     parts += [f"{count} {name}" for name, count in other_counts.items() if count]
     return f"Rows: {len(predictions)} ({'; '.join(filter(None, parts))})"
