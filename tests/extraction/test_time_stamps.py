@@ -145,6 +145,13 @@ def stamp_stall(times, rng):
     return np.where((times > 5) & (times < 7), 7, times) + rng.uniform(0, 1e-4, len(times))
 
 
+def stamp_backlog(times, rng):
+    """After a stall of 3 s, the receiver works through its backlog at twice the sampling rate."""
+    return np.where(times > 5, np.maximum(times, 8 + (times - 5) / 2), times) + rng.uniform(
+        0, 5e-4, len(times)
+    )
+
+
 STAMPERS = {
     "exact": lambda times, _: times,
     "rounded to ms": lambda times, _: times.round(3),
@@ -154,6 +161,7 @@ STAMPERS = {
     "only in a packet's first row": lambda times, _: np.where(np.arange(len(times)) % 20, np.nan, times),
     "bursts": stamp_bursts,
     "stall": stamp_stall,
+    "backlog": stamp_backlog,
 }
 
 

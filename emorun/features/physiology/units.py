@@ -67,7 +67,7 @@ def _measure_magnitude(signal: Signal, values: np.ndarray) -> float:
 def _measure_emg(signal: Signal, values: np.ndarray) -> float:
     """The offset of a raw EMG is not part of its amplitude, but the level of an envelope is."""
     is_envelope = signal.is_rectified or (
-        signal.is_rectified is None and values.min() >= 0 and stats.skew(values) > 0.5
+        signal.is_rectified is None and 0 <= values.min() < values.max() and stats.skew(values) > 0.5
     )
     return float(np.median(np.abs(values - (0 if is_envelope else np.median(values)))))
 

@@ -12,7 +12,8 @@ from emorun.readers.recordings.signal import Signal
 
 _MEDIAN_RANGE = (0.2, 3.0)  # s
 _EXACT_TOLERANCE_SECONDS = 0.005
-_WINDOW_BEATS = 8
+_WINDOW_BEATS = 24
+_MIN_BEATS = 8
 _BLOCK_BEATS = 120
 
 
@@ -73,7 +74,7 @@ def time_periods(periods: np.ndarray, stamps: np.ndarray, path: Path) -> Signal:
 
 
 def _exceed_duration(periods: np.ndarray, stamps: np.ndarray) -> bool:
-    return len(periods) > _WINDOW_BEATS and periods[1:].sum() > 1.5 * (stamps[-1] - stamps[0])
+    return len(periods) > _MIN_BEATS and periods[1:].sum() > 1.5 * (stamps[-1] - stamps[0])
 
 
 def _estimate_end_times(periods: np.ndarray, stamps: np.ndarray) -> np.ndarray:

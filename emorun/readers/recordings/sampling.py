@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 _WINDOW_STAMPS = 32  # the least number of stamps that can tell a gap from a delay
-_WINDOW_SECONDS = 5.0
+_WINDOW_SECONDS = 20.0  # a receiver can take this long to catch up
+_BLOCK_SECONDS = 5.0  # over which the drift of a clock is constant
 _JITTER_FACTOR = 4.0
 _SPANS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)  # stamps
 _DRIFT_TOLERANCE_SECONDS = 0.05
@@ -57,7 +59,8 @@ def fit_grid(stamps: np.ndarray) -> Grid:
 
     step, is_gap = _find_gaps(rows, times, _WINDOW_SECONDS)
     all_rows = np.arange(len(stamps))
-    offsets = estimate_offsets(rows, times - step * rows, is_gap, _WINDOW_SECONDS / step, all_rows, step)
+    residuals = _remove_stalls(times - step * rows, _get_window_size(rows, step, _WINDOW_SECONDS), step)[0]
+    offsets = estimate_offsets(rows, residuals, is_gap, _BLOCK_SECONDS / step, all_rows, step)
     indices = all_rows + np.rint((offsets - offsets[0]) / step).astype(np.int64)
     start_time = offsets[0] + step * indices.min()
     first_time = times[0] - step * rows[0]
@@ -116,15 +119,32 @@ def _find_gaps(rows: np.ndarray, times: np.ndarray, window_seconds: float) -> tu
     is_gap = np.zeros(len(intervals), bool)
     if not step > 0:
         return 0.0, is_gap
-    window_size = max(_WINDOW_STAMPS, round(min(window_seconds / (step * counts.mean()), len(rows) / 8)))
+    window_size = _get_window_size(rows, step, window_seconds)
     # An error in the step hides some gaps, and a hidden gap lengthens the step.
     for _ in range(3):
         jitter = float(np.median(np.abs(intervals - step * counts)))
         is_gap = find_lasting_shifts(
             times - step * rows, window_size, max(1.5 * step, _JITTER_FACTOR * jitter)
         )
-        step = _fit_step(rows, times, is_gap) or step
+        is_timely = _remove_stalls(times - step * rows, window_size, step)[1]
+        segments = np.concatenate([[0], is_gap.cumsum()])[is_timely]
+        step = _fit_step(rows[is_timely], times[is_timely], np.diff(segments) > 0) or step
     return step, is_gap
+
+
+def _get_window_size(rows: np.ndarray, step: float, seconds: float) -> int:
+    """Return the number of stamps in `seconds`."""
+    seconds_per_stamp = step * (rows[-1] - rows[0]) / (len(rows) - 1)
+    return max(_WINDOW_STAMPS, round(min(seconds / seconds_per_stamp, len(rows) / 3)))
+
+
+def _remove_stalls(residuals: np.ndarray, window_size: int, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return `residuals` without delays that pass within `window_size`, and the mask of the others."""
+    padded = np.pad(residuals, window_size, mode="edge")  # keeps the level after a last gap
+    floor = ndimage.grey_opening(padded, window_size)[window_size:-window_size]
+    delays = residuals - floor
+    is_timely = delays <= max(step, _JITTER_FACTOR * np.median(delays))
+    return np.where(is_timely, residuals, floor), is_timely
 
 
 def _estimate_jittered_step(rows: np.ndarray, times: np.ndarray) -> float:
@@ -150,13 +170,14 @@ def _are_exact(surplus: np.ndarray) -> bool:
     run_length = len(surplus) / max(len(gap_sizes), 1)
     if len(gap_sizes) > 8 and run_length < 256 and np.median(gap_sizes) > 3 * run_length:
         return False
-    # A coarse clock adds a tick at regular distances, so the count per block hardly varies. Losses do vary.
-    is_single = lost_counts == 1
-    if is_single.mean() < 0.02 or is_single.sum() < 8:
+    # A coarse clock adds ticks at regular distances, so the count per block hardly varies. Losses do vary.
+    ticks = np.where(lost_counts <= 3, lost_counts, 0)
+    if np.count_nonzero(ticks) < max(8, 0.02 * len(ticks)):
         return True
     size = max(1, min(64, len(surplus) // 4))
-    changes = np.convolve(is_single, np.repeat([1.0, -1.0], size), "valid")
-    return bool(np.mean(changes**2) > 0.3 * size * is_single.var())
+    changes = np.convolve(ticks, np.repeat([1.0, -1.0], size), "valid")
+    variance = min(np.mean(changes**2), 2 * np.median(changes**2))
+    return bool(variance > 0.3 * size * ticks.var())
 
 
 def _fit_step(rows: np.ndarray, times: np.ndarray, is_gap: np.ndarray) -> float:
@@ -168,7 +189,7 @@ def _fit_step(rows: np.ndarray, times: np.ndarray, is_gap: np.ndarray) -> float:
         if not x.any():
             return 0.0
         slope = float(x @ y / (x @ x))
-        # The second pass leaves out the stamps of a stalled transmission.
+        # The second pass leaves out outlying stamps.
         errors = np.abs(y - slope * x)
         is_kept = errors <= max(_JITTER_FACTOR * np.median(errors), slope)
         if is_kept.all():
