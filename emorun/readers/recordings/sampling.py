@@ -119,9 +119,9 @@ def _find_gaps(rows: np.ndarray, times: np.ndarray, window_seconds: float) -> tu
     is_gap = np.zeros(len(intervals), bool)
     if not step > 0:
         return 0.0, is_gap
-    window_size = _get_window_size(rows, step, window_seconds)
-    # An error in the step hides some gaps, and a hidden gap lengthens the step.
-    for _ in range(3):
+    # An error in the step hides gaps, the more so in a long window, and a hidden gap lengthens the step.
+    for seconds in (window_seconds / 4, window_seconds / 4, window_seconds, window_seconds):
+        window_size = _get_window_size(rows, step, seconds)
         jitter = float(np.median(np.abs(intervals - step * counts)))
         is_gap = find_lasting_shifts(
             times - step * rows, window_size, max(1.5 * step, _JITTER_FACTOR * jitter)
