@@ -97,6 +97,12 @@ def test_recordings_in_conductance_and_resistance_share_a_column(tmp_path):
     np.testing.assert_allclose(levels, EDA.mean())
 
 
+@pytest.mark.parametrize("name", ["EDA (V)", "EDA"])
+def test_an_extraction_refuses_to_mix_units(tmp_path, name):
+    with pytest.raises(InputError, match=r"uS in 0\.csv; (V|no unit) in 1\.csv.*recordings\.units\.eda"):
+        extract_levels(tmp_path, [("EDA (uS)", EDA), (name, EDA)])
+
+
 def test_uncalibrated_values_are_kept_on_request(tmp_path):
     assert extract_levels(tmp_path, [("EDA", 5000 * EDA)]).isna().all()
     np.testing.assert_allclose(

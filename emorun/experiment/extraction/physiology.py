@@ -20,6 +20,7 @@ from emorun.experiment.extraction.runner import (
 )
 from emorun.features import reactivity
 from emorun.features.physiology.measures import map_measures, measure_recording
+from emorun.features.physiology.units import check_common_units
 from emorun.files import describe_files
 from emorun.output.quality_page import DATA_DIRECTORY, RecordingResult, plan_page_files
 from emorun.output.quality_signals import encode_signals
@@ -66,6 +67,7 @@ def measure_events(recording: RecordingEvents, settings: RecordingSettings) -> A
     channels, signal_data = encode_signals(measures.signals, measures.analyses, all_windows)
     description = json.dumps({"notes": measures.notes, "channels": channels})
     return {
+        "units": np.array([(signal_type, signals[signal_type].unit) for signal_type in measures.signals]),
         "values": values,
         "problems": problems.astype(str),
         "description": np.frombuffer(description.encode(), np.uint8),
@@ -79,6 +81,12 @@ def _extract_features(settings: RecordingSettings, events: Events, engine: Engin
         for recording in events.recordings
     ]
     outputs = engine.run_tasks("Extracting", tasks)
+    check_common_units(
+        {
+            item.name: dict(output["units"].tolist())
+            for item, output in zip(events.recordings, outputs, strict=True)
+        }
+    )
     results = [_decode_output(output) for output in outputs]
     notes = [
         (recording.name, channel, note)

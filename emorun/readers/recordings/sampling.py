@@ -13,6 +13,7 @@ from scipy import ndimage
 _WINDOW_STAMPS = 32  # the least number of stamps that can tell a gap from a delay
 _WINDOW_SECONDS = 20.0  # a receiver can take this long to catch up
 _BLOCK_SECONDS = 5.0  # over which the drift of a clock is constant
+_MAX_STEP_STAMPS = 50_000  # suffice to estimate the step
 _JITTER_FACTOR = 4.0
 _SPANS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)  # stamps
 _DRIFT_TOLERANCE_SECONDS = 0.05
@@ -36,7 +37,7 @@ class Grid:
 
 def estimate_step(stamps: np.ndarray) -> float:
     """Return the typical advance of `stamps` in one row. NaN marks a row without a stamp of its own."""
-    rows, times = find_packets(stamps)
+    rows, times = (values[:_MAX_STEP_STAMPS] for values in find_packets(stamps))
     return _find_gaps(rows, times, np.inf)[0] if len(rows) > 1 else 0.0
 
 
@@ -151,7 +152,7 @@ def _estimate_jittered_step(rows: np.ndarray, times: np.ndarray) -> float:
     """Return the median slope over the steadiest span. A shorter one jitters, and a longer one has gaps."""
     quantiles = []
     for span in (span for span in _SPANS if span <= max(1, len(rows) // 8)):
-        stride = 1 + len(rows) // 50_000
+        stride = 1 + len(rows) // _MAX_STEP_STAMPS
         slopes = (times[span:] - times[:-span])[::stride] / (rows[span:] - rows[:-span])[::stride]
         quantiles.append(np.quantile(slopes, [0.2, 0.5, 0.7]))
     # Within a burst of arrivals, the slope is steady but far too small.
