@@ -17,26 +17,27 @@ function searchSorted(times, time) {
 const selectTimes = (times, start, end) =>
   times.subarray(searchSorted(times, start), searchSorted(times, end));
 
-/** The exact minimum (`sign` -1) or maximum (`sign` 1) of any range of `values`, in logarithmic time. */
+/** The exact minimum (`sign` -1) or maximum (`sign` 1) of any range of `values`, from cached partial results. */
 class Pyramid {
   constructor(values, sign) {
     this.sign = sign;
+    // An entry of a higher level is the maximum of `sign * values` below it, or NaN until that is needed.
     this.levels = [values];
     while (this.levels.at(-1).length > PYRAMID_FACTOR) {
-      const source = this.levels.at(-1);
-      const level = new Float64Array(Math.floor(source.length / PYRAMID_FACTOR));
-      for (let index = 0; index < level.length; index++) {
-        level[index] = sign * this.scanRange(source, index * PYRAMID_FACTOR, (index + 1) * PYRAMID_FACTOR);
-      }
-      this.levels.push(level);
+      this.levels.push(new Float64Array(Math.floor(this.levels.at(-1).length / PYRAMID_FACTOR)).fill(NaN));
     }
   }
 
-  /** Return the maximum of `sign * values`, ignoring NaN. */
-  scanRange(values, first, end) {
+  /** Return the maximum of `sign * values` below the entries from `first` up to `end` of a level. */
+  scanLevel(depth, first, end) {
+    const level = this.levels[depth];
+    const sign = depth ? 1 : this.sign;
     let maximum = -Infinity;
     for (let index = first; index < end; index++) {
-      const value = this.sign * values[index];
+      if (depth && Number.isNaN(level[index])) {
+        level[index] = this.scanLevel(depth - 1, index * PYRAMID_FACTOR, (index + 1) * PYRAMID_FACTOR);
+      }
+      const value = sign * level[index];
       if (value > maximum) maximum = value;
     }
     return maximum;
@@ -45,18 +46,17 @@ class Pyramid {
   /** Return NaN if every value from `first` up to `end` is missing. */
   getExtreme(first, end) {
     let maximum = -Infinity;
-    for (const level of this.levels) {
+    for (let depth = 0; ; depth++) {
       const parentFirst = Math.ceil(first / PYRAMID_FACTOR);
       const parentEnd = Math.floor(end / PYRAMID_FACTOR);
-      if (parentFirst >= parentEnd || level === this.levels.at(-1)) {
-        maximum = Math.max(maximum, this.scanRange(level, first, end));
-        break;
+      if (parentFirst >= parentEnd || depth === this.levels.length - 1) {
+        maximum = Math.max(maximum, this.scanLevel(depth, first, end));
+        return maximum === -Infinity ? NaN : this.sign * maximum;
       }
-      const head = this.scanRange(level, first, parentFirst * PYRAMID_FACTOR);
-      maximum = Math.max(maximum, head, this.scanRange(level, parentEnd * PYRAMID_FACTOR, end));
+      const head = this.scanLevel(depth, first, parentFirst * PYRAMID_FACTOR);
+      maximum = Math.max(maximum, head, this.scanLevel(depth, parentEnd * PYRAMID_FACTOR, end));
       [first, end] = [parentFirst, parentEnd];
     }
-    return maximum === -Infinity ? NaN : this.sign * maximum;
   }
 }
 
@@ -77,9 +77,13 @@ async function decompressData(text) {
   const characters = atob(text);
   const bytes = new Uint8Array(characters.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = characters.charCodeAt(index);
-  return new Response(
-    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
-  ).arrayBuffer();
+  const stream = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  return new Response(stream.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
 }
 
 const readBytes = (buffer, [first, end]) => new Uint8Array(buffer, first, end - first);
