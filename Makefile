@@ -25,12 +25,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports --no-cache
 
 # All benchmarks, or some: make bench BENCHMARKS="study speech".
-BENCHMARKS ?= study shapes commands speech extraction large_table
+BENCHMARKS ?= study shapes commands speech extraction quality_page large_table
 bench: $(VENV)/.installed-dev
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 calibration: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.speech_calibration
 
 docs: $(VENV)/.installed
 	$(BIN)/python -m emorun.config.reference docs/config.md
