@@ -1,24 +1,32 @@
-"""Speaker-independent speech runs on noise: the mean score, and how often the interval covers chance."""
+"""Speaker-independent speech runs on noise: how often the interval lies above chance, and covers it."""
 
-import pandas as pd
+import sys
 
-from benchmarks.measurement import report_target
-from emorun.output.speech.tables import build_tables
-from tests.speech.helpers import NULL_DESIGNS, evaluate_speakers, make_noise_dataset
+from benchmarks.calibration import MAX_FALSE_POSITIVE_RATE, MIN_COVERAGE, format_line
+from benchmarks.speech_designs import NULL_DESIGNS, evaluate_noise
 
 DATASET_COUNT = 200
 
 
-def measure_speech_calibration() -> None:
-    for name, speaker_labels in NULL_DESIGNS.items():
-        datasets = (make_noise_dataset(seed, speaker_labels) for seed in range(DATASET_COUNT))
-        runs = (evaluate_speakers(dataset, instance_selection="none") for dataset in datasets)
-        rows = pd.DataFrame([build_tables(results)["summary"].iloc[0] for results in runs])
-        chance = rows["chance_score"]
-        coverage = ((rows["ci_lower"] <= chance) & (chance <= rows["ci_upper"])).mean()
-        details = f"mean {100 * rows['balanced_accuracy'].mean():.1f}%, chance {100 * chance.mean():.1f}%"
-        report_target(f"{name} ({details}): coverage", 100 * coverage, "%", at_least=92)
+def main() -> None:
+    header = ["design", "score", "chance", "interval above chance", "coverage"]
+    print(f"{format_line(header)}\n{'|---' * len(header)}|")
+    failures = []
+    for design in NULL_DESIGNS:
+        rows = evaluate_noise(design, DATASET_COUNT)
+        chance_scores = rows["chance_score"]
+        false_positive_rate = (rows["ci_lower"] > chance_scores).mean()
+        coverage = chance_scores.between(rows["ci_lower"], rows["ci_upper"]).mean()
+        values = (rows["balanced_accuracy"].mean(), chance_scores.mean(), false_positive_rate, coverage)
+        print(format_line([design, *(f"{100 * value:.1f}" for value in values)]), flush=True)
+        if false_positive_rate > MAX_FALSE_POSITIVE_RATE or coverage < MIN_COVERAGE:
+            failures.append(design)
+    if failures:
+        sys.exit(
+            f"More than {MAX_FALSE_POSITIVE_RATE:.1%} of intervals above chance, or less than "
+            f"{MIN_COVERAGE:.0%} coverage: {'; '.join(failures)}"
+        )
 
 
 if __name__ == "__main__":
-    measure_speech_calibration()
+    main()

@@ -1,5 +1,7 @@
 """Speaker-independent runs pool their classes, in folds that keep the class balance."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 
+from benchmarks import speech_calibration
+from benchmarks.speech_designs import NULL_DESIGNS, evaluate_noise, evaluate_speakers, make_noise_dataset
 from emorun import InputError
 from emorun.frame_splits import make_speaker_splits
 from emorun.output.speech.summary import format_finding, list_caveats
 from emorun.output.speech.tables import build_tables
 from tests.core.helpers import select_key
-from tests.speech.helpers import NULL_DESIGNS, evaluate_speakers, make_noise_dataset
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +64,7 @@ def test_chance_with_one_label_per_speaker(scoring, expected):
 
 @pytest.mark.parametrize("design", ["one label per speaker", "one label for most speakers"])
 def test_noise_scores_at_chance_within_its_interval(design):
-    datasets = (make_noise_dataset(seed, NULL_DESIGNS[design], frames_per_segment=3) for seed in range(25))
-    runs = (evaluate_speakers(dataset, instance_selection="none") for dataset in datasets)
-    rows = pd.DataFrame([build_tables(results)["summary"].iloc[0] for results in runs])
+    rows = evaluate_noise(design, 25, frames_per_segment=3)
     assert rows["balanced_accuracy"].mean() == pytest.approx(0.5, abs=0.04)
     assert ((rows["ci_lower"] <= 0.5) & (rows["ci_upper"] >= 0.5)).mean() >= 0.92
 
@@ -90,3 +91,17 @@ def test_a_class_of_two_speakers_is_in_every_training_set(seed):
 def test_classes_that_their_training_set_lacks_are_refused(speaker_labels):
     with pytest.raises(InputError, match=r"classes c0, c1.* have one speaker each"):
         evaluate_speakers(make_noise_dataset(0, speaker_labels))
+
+
+@pytest.mark.parametrize(
+    ("above_count", "below_count", "is_calibrated"), [(15, 1, True), (16, 0, False), (0, 17, False)]
+)
+def test_calibration_exit_status(monkeypatch, capsys, above_count, below_count, is_calibrated):
+    scores = np.repeat([0.7, 0.3, 0.5], [above_count, below_count, 200 - above_count - below_count])
+    rows = pd.DataFrame({"balanced_accuracy": scores, "ci_lower": scores - 0.1, "ci_upper": scores + 0.1})
+    monkeypatch.setattr(speech_calibration, "evaluate_noise", lambda *_: rows.assign(chance_score=0.5))
+    with nullcontext() if is_calibrated else pytest.raises(SystemExit, match="one label per speaker"):
+        speech_calibration.main()
+    assert (
+        f"| {above_count / 2:.1f} | {100 - (above_count + below_count) / 2:.1f} |" in capsys.readouterr().out
+    )
