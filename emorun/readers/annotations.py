@@ -13,6 +13,7 @@ from emorun.readers.text import decode_text
 
 ANNOTATION_SUFFIXES = (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID", ".eaf", ".EAF")
 
+_OTHER_PRAAT_SIGNATURES = (b"ooBinaryFile", b'"Praat chronological')
 # Praat's long and short formats hold the same values: quoted texts and free-standing numbers. The rest,
 # such as `xmin =`, `[1]` and `! a comment`, is skipped.
 _TEXTGRID_TOKEN_PATTERN = re.compile(
@@ -79,9 +80,19 @@ def _match_tier(path: Path, tier_name: str, names: Sequence[str]) -> int:
 
 
 def _read_textgrid_tier(path: Path, tier_name: str) -> list[Interval]:
-    text = re.sub(r"\r\n?", "\n", decode_text(path.read_bytes(), str(path)))
+    content = path.read_bytes()
+    if content.startswith(_OTHER_PRAAT_SIGNATURES):
+        raise InputError(
+            f"{path}: Praat's binary and chronological formats are not supported. Open it in Praat, and "
+            "choose Save > Save as text file."
+        )
+    text = re.sub(r"\r\n?", "\n", decode_text(content, str(path)))
     with _report_damage(path, "Praat"):
-        tiers = list(_parse_textgrid(text))
+        try:
+            tiers = list(_parse_textgrid(text))
+        except ValueError:
+            text = _UNESCAPED_LABEL_PATTERN.sub(lambda match: match[1] + match[2].replace('"', '""'), text)
+            tiers = list(_parse_textgrid(text))
     _, intervals = tiers[_match_tier(path, tier_name, [name for name, _ in tiers])]
     if intervals is None:
         raise InputError(f"{path}: tier {tier_name!r} holds points, not intervals. Choose an interval tier.")
@@ -93,7 +104,6 @@ def _parse_textgrid(text: str) -> Iterator[tuple[str, list[Interval] | None]]:
 
     praatio and pympi drop the sign of a negative time, or fail on one with an exponent.
     """
-    text = _UNESCAPED_LABEL_PATTERN.sub(lambda match: match[1] + match[2].replace('"', '""'), text)
     tokens = (match for match in _TEXTGRID_TOKEN_PATTERN.finditer(text) if match.lastgroup)
 
     def read_value(kind: str) -> str:

@@ -106,6 +106,13 @@ def test_point_tier_is_refused():
         read_tier(get_shared_path("data/audio/annotations/praatio/mary.TextGrid"), "pitch")
 
 
+@pytest.mark.parametrize("content", [b"ooBinaryFile\x08TextGrid\xbf\xf8", b'"Praat chronological TextGrid'])
+def test_other_praat_formats_are_named(tmp_path, content):
+    (tmp_path / "a.TextGrid").write_bytes(content)
+    with pytest.raises(InputError, match="binary and chronological formats are not supported"):
+        read_tier(tmp_path / "a.TextGrid", "emotion")
+
+
 def write_elan(path, linked_files):
     document = Eaf()
     document.add_annotation("default", 0, 1000, "calm")
@@ -150,12 +157,12 @@ def write_long_textgrid(path, intervals):
 @pytest.mark.parametrize("write_file", [write_textgrid, write_long_textgrid])
 @given(
     st.lists(st.floats(-1e4, 1e4), min_size=2, max_size=5, unique=True).map(sorted),
-    st.sampled_from(["calm", 'a "b" 1', "item [1]: xmin = 3 ! x", "IntervalTier"]),
+    st.sampled_from(["calm", 'a "b" 1', "item [1]: xmin = 3 ! x", "IntervalTier", 'a\ntext = "b" c']),
 )
 def test_textgrid_times_and_labels_are_read_as_written(tmp_path_factory, write_file, times, label):
     path = tmp_path_factory.mktemp("grid") / "a.TextGrid"
     write_file(path, [(f"{start:.17e}", end, label.replace('"', '""')) for start, end in pairwise(times)])
-    assert read_tier(path, "emotion") == [(start, end, label) for start, end in pairwise(times)]
+    assert read_tier(path, "emotion") == [(*span, label.replace("\n", " ")) for span in pairwise(times)]
 
 
 def test_intervals_before_the_recording_are_trimmed_or_listed(recording):
