@@ -130,6 +130,13 @@ def test_layouts_give_the_right_speakers_and_labels(tmp_path, levels, speaker_de
     [
         (list_paths("train dev test", "anger calm"), "speakers; train/, dev/, test/ are partitions"),
         (list_paths("Train Val", "x y"), "Train/, Val/ are partitions"),
+        (list_paths("train_clips dev_clips", "anger calm"), "dev_clips/ are partitions"),
+        (list_paths("TrainFiles TestFiles", "anger calm"), "TestFiles/ are partitions"),
+        (
+            list_paths("2019 2020", "ann bob", "anger calm"),
+            "either 2019/, 2020/ or ann/, bob/ may be speakers",
+        ),
+        (list_paths("control patient", "p1 p2", "anger calm"), "or anger/, calm/ may be labels"),
         (list_paths("anger calm", "train test"), "no directory names the speakers"),
         (list_paths("train test", "spk1 spk2"), "no directory names the labels"),
         (list_paths("female male", "anger calm"), "groups of speakers"),

@@ -15,6 +15,7 @@ _LABEL_WORDS = (
     "stress(ed)?|baseline|rest|positive|negative|pos|neg|high|low|arousal|valence|depress(ed|ion)|healthy|"
     "controls?|patients?|(class|label|emotion)[a-z]?|wut|ärger|angst|ekel|freude|trauer|langeweile"
 )
+_PARTITION_WORD = "train(?!e[er])|dev|e?val|test"
 _NUMBER = r"[-_ ]?\d+"
 # A level has the first kind whose pattern matches most of its names. The keys appear in messages.
 _KIND_PATTERNS = {
@@ -97,7 +98,16 @@ def _list_levels(directories: Sequence[tuple[str, ...]]) -> list[_Level]:
     return levels
 
 
+def _are_partitions(names: Sequence[str]) -> bool:
+    """Whether `names` are such as train_clips and TestClips: each holds another partition's word."""
+    words = [re.search(_PARTITION_WORD, name, re.IGNORECASE) for name in names]
+    distinct_words = {word[0].casefold() for word in words if word}
+    return "train" in distinct_words and len(distinct_words) == len(names) > 1
+
+
 def _classify_names(names: Sequence[str]) -> str:
+    if _are_partitions(names):
+        return "partitions"
     for kind, pattern in _KIND_PATTERNS.items():
         if 2 * sum(bool(re.fullmatch(pattern, name.strip(), re.IGNORECASE)) for name in names) > len(names):
             return kind
@@ -114,6 +124,9 @@ def _find_speakers_and_labels(levels: list[_Level], directories: Sequence[tuple[
     if named_levels := _select_levels(levels, "labels"):
         labels = named_levels[0]
         speakers = _find_speakers(levels, labels)
+        others = [level for level in named_levels[1:] if len(level.names) > 1]
+        if others and (speakers.depth, labels.depth) != (0, 1):
+            raise _LayoutError(f"either {labels.format_names()} or {others[0].format_names()} may be labels")
     elif named_levels := _select_levels(levels, "speakers"):
         speakers = named_levels[0]
         # The first level below the speakers or, failing that, the last one above them.
@@ -141,6 +154,9 @@ def _find_speakers(levels: list[_Level], labels: _Level | None) -> _Level:
         raise _LayoutError(
             f"either {candidates[0].format_names()} or {speakers.format_names()} may be speakers"
         )
+    others = [item for item in candidates if item.depth > speakers.depth and len(item.names) > 1]
+    if labels and others and others[0].depth < labels.depth:
+        raise _LayoutError(f"either {speakers.format_names()} or {others[0].format_names()} may be speakers")
     return speakers
 
 
