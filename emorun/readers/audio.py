@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from emorun.errors import InputError
+from emorun.readers.audio_band import STOP_BANDS, TELEPHONE_SAMPLING_RATE, has_telephone_band
 from emorun.readers.audio_decoders import CONTAINER_SUFFIXES, SOUNDFILE_SUFFIXES, open_stream
 
 SAMPLING_RATE = 16_000
@@ -15,6 +17,7 @@ MAX_FREQUENCY = SAMPLING_RATE / 2  # Hz
 AUDIO_SUFFIXES = (*SOUNDFILE_SUFFIXES, *CONTAINER_SUFFIXES)
 
 _BLOCK_SECONDS = 30
+_INSPECTED_BLOCK_COUNT = 4  # at the start of a file, for its band
 # Recorders and resamplers each attenuate the top tenth of the band differently.
 _PASSBAND_SHARE = 0.9
 _LOW_PASS_LENGTH = 513  # samples; with the Kaiser window below, 100 dB within 200 Hz
@@ -27,27 +30,30 @@ _INVERTED_CORRELATION = -0.5
 class AudioInfo:
     duration: float  # s
     sampling_rate: int
+    is_upsampled: bool = False  # from TELEPHONE_SAMPLING_RATE, by its spectrum
 
     @property
     def max_frequency(self) -> float:
         """The upper edge, in Hz, of the band that can be analysed."""
-        if self.sampling_rate >= SAMPLING_RATE:
+        sampling_rate = TELEPHONE_SAMPLING_RATE if self.is_upsampled else self.sampling_rate
+        if sampling_rate >= SAMPLING_RATE:
             return MAX_FREQUENCY
-        return float(round(_PASSBAND_SHARE * self.sampling_rate / 2))
+        return float(round(_PASSBAND_SHARE * sampling_rate / 2))
+
+    def format_sampling_rate(self) -> str:
+        if self.is_upsampled:
+            return (
+                f"{TELEPHONE_SAMPLING_RATE:,} Hz before upsampling (no sound above {STOP_BANDS[0][0]:,} Hz)"
+            )
+        return f"{self.sampling_rate:,} Hz"
 
 
 def read_audio_info(path: Path) -> AudioInfo:
-    """Return the duration and sampling rate. A file is decoded only if its header has no reliable length."""
+    """Return the duration and band. All of a file is decoded only if its header has no reliable length."""
     if _is_empty(path):
         return AudioInfo(0.0, SAMPLING_RATE)
     status = path.stat()
-    with open_stream(path) as stream:
-        n_samples = stream.n_samples
-        if n_samples is None:
-            n_samples = _count_samples(path.absolute(), status.st_size, status.st_mtime_ns)
-        return AudioInfo(
-            n_samples / stream.sampling_rate, stream.sampling_rate if n_samples else SAMPLING_RATE
-        )
+    return _inspect_file(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 def read_audio(path: Path, max_frequency: float = MAX_FREQUENCY) -> np.ndarray:
@@ -71,10 +77,19 @@ def _is_empty(path: Path) -> bool:
 
 
 @lru_cache(maxsize=100_000)
-def _count_samples(path: Path, *version: int) -> int:
-    """Decode the file, once for each `version` of it: a command lists its recordings several times."""
+def _inspect_file(path: Path, version: tuple[int, ...]) -> AudioInfo:
+    """Read the file once for each `version` of it: a command lists its recordings several times."""
     with open_stream(path) as stream:
-        return sum(map(len, stream.blocks))
+        sampling_rate, n_samples = stream.sampling_rate, stream.n_samples
+        blocks = _regroup_blocks(stream.blocks, _BLOCK_SECONDS * sampling_rate)
+        first_blocks = [_mix_channels(block, path) for block in islice(blocks, _INSPECTED_BLOCK_COUNT)]
+        if n_samples is None:
+            n_samples = sum(map(len, chain(first_blocks, blocks)))
+    if not n_samples:
+        return AudioInfo(0.0, SAMPLING_RATE)
+    return AudioInfo(
+        n_samples / sampling_rate, sampling_rate, has_telephone_band(first_blocks, sampling_rate)
+    )
 
 
 def _regroup_blocks(blocks: Iterator[np.ndarray], length: int) -> Iterator[np.ndarray]:

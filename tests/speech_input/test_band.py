@@ -14,7 +14,7 @@ from emorun.datasets.speech.features import compute_segment_features
 from emorun.datasets.speech.loader import load_speech_frames
 from emorun.experiment.prediction.speech import predict_speech
 from emorun.features.mfcc import make_mel_filters
-from emorun.readers.audio import read_audio
+from emorun.readers.audio import read_audio, read_audio_info
 from tests.speech.helpers import write_corpus
 from tests.speech_input.helpers import load_dataset, make_noise, make_voice, write_audio, write_manifest
 
@@ -57,6 +57,33 @@ def write_narrow_copy(source, path):
     return write_audio(path, resample_poly(soundfile.read(source)[0], 1, 2), 8000)
 
 
+def write_upsampled_copy(source, path, rate=16_000):
+    telephone = resample_poly(soundfile.read(source)[0], 1, 2)
+    return write_audio(path, resample_poly(telephone, rate, 8000), rate)
+
+
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+@pytest.mark.parametrize("silent_seconds", [0, 40])
+def test_upsampled_telephone_speech_has_a_narrow_band(tmp_path, rate, silent_seconds):
+    signal = np.append(np.zeros(silent_seconds * 16_000), make_voice() + 0.1 * make_noise())
+    wide = write_audio(tmp_path / "wide.wav", signal)
+    assert read_audio_info(wide).max_frequency == 8000
+    assert read_audio_info(write_upsampled_copy(wide, tmp_path / "call.wav", rate)).max_frequency == 3600
+
+
+@pytest.mark.parametrize("signal", [np.zeros(16_000), make_noise(0.01)])
+def test_a_file_without_a_spectrum_does_not_narrow_the_band(tmp_path, signal):
+    assert read_audio_info(write_audio(tmp_path / "a.wav", signal)).max_frequency == 8000
+
+
+def test_an_upsampled_copy_gives_the_features_of_its_original(mixed_manifest):
+    directory = mixed_manifest.parent
+    write_upsampled_copy(directory / "16000.wav", directory / "8000.wav")
+    features = compute_segment_features(AudioSettings(path=mixed_manifest))
+    assert np.ptp(features.trials.iloc[:, -features.n_features :].to_numpy(), axis=0).max() < 0.3
+    assert "1 of 3 (8000.wav) was 8,000 Hz before upsampling" in features.notes[0]
+
+
 def train_corpus(manifest):
     return train_model({"audio": {"path": manifest}, "instance_selection": "none"}, jobs=1)
 
@@ -65,8 +92,10 @@ def test_a_model_refuses_a_narrower_band_and_limits_a_wider_one(tmp_path):
     manifest = write_corpus(tmp_path, n_speakers=1, n_files=3)
     wide = tmp_path / "0-1-0.wav"
     narrow = write_narrow_copy(wide, tmp_path / "narrow.wav")
-    with pytest.raises(InputError, match=r"narrow\.wav: .* 8,000 Hz .* trained up to 8,000 Hz"):
-        train_corpus(manifest).predict(narrow)
+    model = train_corpus(manifest)
+    for path in (narrow, write_upsampled_copy(wide, tmp_path / "call.wav")):
+        with pytest.raises(InputError, match=rf"{path.name}: .* 8,000 Hz .* trained up to 8,000 Hz"):
+            model.predict(path)
 
     write_narrow_copy(tmp_path / "0-0-0.wav", tmp_path / "0-0-0.wav")
     train_corpus(manifest).save(tmp_path / "model.emorun")
@@ -76,9 +105,10 @@ def test_a_model_refuses_a_narrower_band_and_limits_a_wider_one(tmp_path):
     np.testing.assert_allclose(predictions[0]["confidence"], predictions[1]["confidence"], atol=0.01)
 
 
-def test_a_model_without_a_stored_band_accepts_the_rate_that_it_was_trained_on(tmp_path):
+@pytest.mark.parametrize("write_copy", [write_narrow_copy, write_upsampled_copy])
+def test_a_model_without_a_stored_band_accepts_the_rate_that_it_was_trained_on(tmp_path, write_copy):
     model = train_corpus(write_corpus(tmp_path, n_speakers=1, n_files=3))
-    narrow = write_narrow_copy(tmp_path / "0-0-0.wav", tmp_path / "narrow.wav")
+    narrow = write_copy(tmp_path / "0-0-0.wav", tmp_path / "narrow.wav")
     frames = np.resize(load_speech_frames(narrow).X, model.classifier.support_vectors.shape)
     classifier = dataclasses.replace(model.classifier, support_vectors=frames)
     assert predict_speech(model.stored.speech, classifier, narrow, "segment")[0]["n_frames"].item() == 39

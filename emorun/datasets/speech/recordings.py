@@ -1,4 +1,4 @@
-"""The recordings that audio settings describe, checked as far as their headers allow."""
+"""The recordings that audio settings describe, checked before their features are computed."""
 
 import math
 import os
@@ -88,7 +88,7 @@ def _choose_band(infos: dict[str, AudioInfo], findings: Findings) -> float:
         examples = f" ({format_names(names, 3)})" if len(names) < len(infos) else ""
         findings.notes.append(
             f"All recordings were analysed up to {max_frequency:,.0f} Hz, because the sampling rate of "
-            f"{len(names):,} of {len(infos):,}{examples} was {infos[names[0]].sampling_rate:,} Hz."
+            f"{len(names):,} of {len(infos):,}{examples} was {infos[names[0]].format_sampling_rate()}."
         )
     return max_frequency
 

@@ -33,9 +33,9 @@ def list_unlabelled_segments(
         bound_segments(file_segments, info.duration, findings)
         if info.max_frequency < max_frequency:
             findings.errors.append(
-                f"{file_path}: its sampling rate of {info.sampling_rate:,} Hz gives a band up to "
+                f"{file_path}: its sampling rate of {info.format_sampling_rate()} gives a band up to "
                 f"{info.max_frequency:,.0f} Hz, but the model was trained up to {max_frequency:,.0f} Hz. "
-                f"Train a model on recordings at {info.sampling_rate:,} Hz; upsampling restores nothing."
+                "Train a model on recordings of the same kind; upsampling restores nothing."
             )
     findings.raise_errors()
     return by_path

@@ -13,12 +13,15 @@ from emorun.datasets.speech.segments import Findings, Segment
 from emorun.datasets.speech.units import LEVELS, WINDOW_SECONDS, compute_window_indices
 from emorun.datasets.speech.unlabelled import list_unlabelled_segments
 from emorun.errors import InputError, suggest_name
-from emorun.features.mfcc import MIN_ENERGY, compute_log_band_energies
+from emorun.features.mfcc import MIN_ENERGY, compute_log_band_energies, make_mel_filters
 from emorun.models.svm import SvmClassifier
 from emorun.output.model_file import SpeechPipeline
 from emorun.readers.audio import MAX_FREQUENCY
+from emorun.readers.audio_band import PASS_BAND, STOP_BANDS
 from emorun.statistics.rejection import pool_log_probabilities
 
+# Below PASS_BAND, in the median frame; less than a single file needs, since this averages many.
+_EMPTY_BAND_DB = 30
 _TIME_DECIMALS = 6
 _TIME_EPSILON = 10.0**-_TIME_DECIMALS
 
@@ -46,11 +49,15 @@ def predict_speech(
 def _find_required_frequency(pipeline: SpeechPipeline, classifier: SvmClassifier) -> float:
     """Return the frequency up to which a recording must reach.
 
-    Format 1 stores no band. If the top mel band of its frames is empty, it was trained on a narrower one.
+    Format 1 stores no band. If a top mel band of its frames is empty, it was trained on a narrower one.
     """
-    top_energies = compute_log_band_energies(classifier.support_vectors)[:, -1]
-    is_unknown = pipeline.max_frequency == MAX_FREQUENCY and np.median(top_energies) < np.log(2 * MIN_ENERGY)
-    return 0.0 if is_unknown else pipeline.max_frequency
+    if pipeline.max_frequency < MAX_FREQUENCY:
+        return pipeline.max_frequency
+    levels = np.median(compute_log_band_energies(classifier.support_vectors), axis=0)
+    centres = make_mel_filters().argmax(axis=1) / FRAME_SECONDS
+    attenuation = levels[np.searchsorted(centres, PASS_BAND[0])] - levels[centres > STOP_BANDS[0][0]].min()
+    is_empty = levels[-1] < np.log(2 * MIN_ENERGY) or attenuation > np.log(10) * _EMPTY_BAND_DB / 10
+    return 0.0 if is_empty else MAX_FREQUENCY
 
 
 def _predict_segments(
