@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from emorun.readers.audio import MAX_FREQUENCY, SAMPLING_RATE
+from emorun.readers.audio_band import TELEPHONE_SAMPLING_RATE
 
 FRAME_LENGTH = 640  # samples
 HOP_LENGTH = 320
@@ -19,6 +20,7 @@ SILENCE_DBFS = -80
 MIN_ENERGY = 1e-10
 
 _FRAMES_PER_BLOCK = 256
+_TELEPHONE_MIN_FREQUENCY = 300.0  # Hz
 # The recording's level is that of its loudest frames after the top 1%, within these counts, so that
 # neither a click nor a long silence shifts it.
 _OUTLIER_FRAME_COUNTS = (4, 50)
@@ -69,12 +71,21 @@ def compute_log_band_energies(mfccs: np.ndarray) -> np.ndarray:
     return mfccs @ _make_transforms()[1].T
 
 
+def get_min_frequency(max_frequency: float) -> float:
+    """Return the lower edge, in Hz, of the mel bands that end at `max_frequency`.
+
+    A narrowband file may have passed a telephone's high-pass filter, and a high voice does not show whether.
+    """
+    return _TELEPHONE_MIN_FREQUENCY if max_frequency < TELEPHONE_SAMPLING_RATE / 2 else 0.0
+
+
 @cache
 def make_mel_filters(max_frequency: float = MAX_FREQUENCY) -> np.ndarray:
     """Return librosa's default filterbank (N_MFCC, n_bins), whose own import costs a second."""
     # Slaney's mel scale is linear up to 1 kHz (15 mel) and logarithmic above.
     log_step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(max_frequency / 1000) / log_step, N_MFCC + 2)
+    first_mel = get_min_frequency(max_frequency) * 15 / 1000
+    mels = np.linspace(first_mel, 15 + np.log(max_frequency / 1000) / log_step, N_MFCC + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
     frequencies = np.fft.rfftfreq(FRAME_LENGTH, 1 / SAMPLING_RATE)
     triangles = np.array([np.interp(frequencies, band, [0, 1, 0]) for band in sliding_window_view(edges, 3)])

@@ -6,7 +6,7 @@ import librosa
 import numpy as np
 import pytest
 import soundfile
-from scipy.signal import resample_poly
+from scipy.signal import butter, resample_poly, sosfilt
 
 from emorun import InputError, load_model, train_model
 from emorun.config.audio import AudioSettings
@@ -43,7 +43,7 @@ def test_frames_and_the_input_of_embeddings_share_the_band(mixed_manifest):
 
 
 def test_mel_filters_of_a_narrow_band_equal_those_of_librosa():
-    expected = librosa.filters.mel(sr=16_000, n_fft=640, n_mels=20, fmax=3600)
+    expected = librosa.filters.mel(sr=16_000, n_fft=640, n_mels=20, fmin=300, fmax=3600)
     np.testing.assert_allclose(make_mel_filters(3600), expected, atol=1e-8)
 
 
@@ -82,6 +82,14 @@ def test_an_upsampled_copy_gives_the_features_of_its_original(mixed_manifest):
     features = compute_segment_features(AudioSettings(path=mixed_manifest))
     assert np.ptp(features.trials.iloc[:, -features.n_features :].to_numpy(), axis=0).max() < 0.3
     assert "1 of 3 (8000.wav) was 8,000 Hz before upsampling" in features.notes[0]
+
+
+def test_the_high_pass_filter_of_a_telephone_does_not_shift_the_features(mixed_manifest):
+    path = mixed_manifest.parent / "8000.wav"
+    high_pass = butter(6, 300, "highpass", fs=8000, output="sos")
+    write_audio(path, sosfilt(high_pass, soundfile.read(path)[0]), 8000)
+    features = compute_segment_features(AudioSettings(path=mixed_manifest))
+    assert np.ptp(features.trials.iloc[:, -features.n_features :].to_numpy(), axis=0).max() < 0.3
 
 
 def train_corpus(manifest):

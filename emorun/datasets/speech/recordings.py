@@ -21,6 +21,7 @@ from emorun.datasets.speech.segments import (
     remove_overlaps,
 )
 from emorun.errors import InputError, format_names, suggest_name
+from emorun.features.mfcc import get_min_frequency
 from emorun.readers.annotations import find_annotation_file, read_tier
 from emorun.readers.audio import AUDIO_SUFFIXES, MAX_FREQUENCY, AudioInfo, read_audio, read_audio_info
 from emorun.readers.audio_decoders import check_decoder
@@ -90,6 +91,8 @@ def _choose_band(infos: dict[str, AudioInfo], findings: Findings) -> float:
             f"All recordings were analysed up to {max_frequency:,.0f} Hz, because the sampling rate of "
             f"{len(names):,} of {len(infos):,}{examples} was {infos[names[0]].format_sampling_rate()}."
         )
+    if min_frequency := get_min_frequency(max_frequency):
+        findings.notes.append(f"Mel bands started at {min_frequency:.0f} Hz, as the telephone band does.")
     return max_frequency
 
 

@@ -57,7 +57,8 @@ def format_folds(results: SpeechResults) -> str:
 
 def _describe_data(dataset: SpeechDataset) -> list[str]:
     frames = dataset.frames
-    sentences = [f"The data {'were synthetic and ' * frames.is_synthetic}comprised {format_sample(dataset)}."]
+    verb = "were synthetic and comprised" if frames.is_synthetic else "comprised"
+    sentences = [f"The data {verb} {format_sample(dataset)}."]
     sentences += [] if frames.is_synthetic else frames.notes
     if frames.exclusions:
         counts = format_exclusion_counts(frames.exclusions)
@@ -92,11 +93,10 @@ def _describe_classifier(results: SpeechResults) -> list[str]:
         )
     segments = results.dataset.frames.trials
     is_divided = (np.diff(results.split_indices)[np.diff(segments) == 0] != 0).any()
-    return [
-        *sentences,
-        f"Cross-validation was {config.evaluation}: {format_folds(results)}.",
-        *["No segment was divided between training and test data."] * (not is_divided),
-    ]
+    sentences.append(f"Cross-validation was {config.evaluation}: {format_folds(results)}.")
+    if not is_divided:
+        sentences.append("No segment was divided between training and test data.")
+    return sentences
 
 
 def _describe_selection(results: SpeechResults) -> list[str]:

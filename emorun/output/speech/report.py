@@ -65,22 +65,25 @@ def build_report(results: SpeechResults, tables: Tables, info: RunInfo) -> Repor
 
 def _build_design(results: SpeechResults) -> list[Block]:
     config, dataset, frames = results.config, results.dataset, results.dataset.frames
+    selection = format_names(candidate.format_name() for candidate in results.candidates)
+    if len(results.candidates) > 1:
+        selection += ". A number is the share of training frames removed."
     facts = {
         "Data": f"{'Synthetic' if frames.is_synthetic else frames.source}: {format_sample(dataset)}",
         "Frames": format_frames(dataset),
         "Features": f"{N_MFCC} MFCCs of {1000 * FRAME_SECONDS:g} ms frames, every {1000 * HOP_SECONDS:g} ms",
         "Preparation": " ".join(frames.notes),
         "Model": f"RBF support vector machine, C = {config.svm.C:g}, γ = {config.svm.gamma:g}",
-        "Selection": format_names(candidate.format_name() for candidate in results.candidates)
-        + ". A number is the share of training frames removed." * (len(results.candidates) > 1),
+        "Selection": selection,
         "Evaluation": f"{config.evaluation}: {format_folds(results)}",
     }
     return [make_facts(facts), build_exclusion_table(frames.exclusions)]
 
 
 def _list_assumptions(results: SpeechResults) -> list[str]:
+    notices = [SYNTHETIC_NOTICE] if results.dataset.frames.is_synthetic else []
     return [
-        *[SYNTHETIC_NOTICE] * results.dataset.frames.is_synthetic,
+        *notices,
         *describe_known_speakers(results.config),
         *list_caveats(results),
         _CHOICE_CAVEAT,

@@ -105,4 +105,5 @@ def _format_outcome(rows: pd.DataFrame, control_name: str) -> str:
 
 
 def _format_rates(rows: pd.DataFrame) -> str:
-    return f"rate{'s' * (len(rows) > 1)} {', '.join(f'{rate:g}' for rate in rows['reduction_rate'])}"
+    noun = "rates" if len(rows) > 1 else "rate"
+    return f"{noun} {', '.join(f'{rate:g}' for rate in rows['reduction_rate'])}"
