@@ -172,7 +172,7 @@ def _read_ids(table: Table, name: str) -> np.ndarray:
 def _read_trial_ids(table: Table) -> np.ndarray:
     if not table.find_column("trial"):
         return np.full(table.n_rows, "", object)
-    codes, categories = table.get_categories("trial")
+    codes, categories = table.get_categories("trial", table.get_categories("subject")[0])
     return np.array(categories, object)[codes]
 
 

@@ -111,3 +111,18 @@ def test_the_unix_onsets_of_stress_predict_give_the_same_table(tmp_path):
         channels = {"ppg": "BVP", "eda": "EDA", "temperature": "TEMP", "activity": "ACC"}
         tables.append(extract_events(tmp_path, events, channels)["intervals.csv"])
     pd.testing.assert_frame_equal(*tables, rtol=1e-6)
+
+
+def test_trial_ids_may_differ_in_padding_between_subjects_only(tmp_path):
+    pd.DataFrame({"time": np.arange(80) / 4, "EDA": 2 + np.arange(80) / 80}).to_csv(tmp_path / "a.csv")
+
+    def extract_trials(second_subject):
+        events = [
+            make_event("a.csv", 0, 10, trial="1"),
+            make_event("a.csv", 10, 10, trial="01", subject=second_subject),
+        ]
+        return extract_events(tmp_path, events, {"eda": "EDA"})["trials.csv"]
+
+    assert extract_trials("02")["trial"].tolist() == ["1", "01"]
+    with pytest.raises(InputError, match="column 'trial' has both"):
+        extract_trials("01")
