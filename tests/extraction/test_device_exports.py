@@ -10,7 +10,6 @@ import pytest
 from emorun import limits
 from emorun.config.recordings import RecordingSettings
 from emorun.errors import InputError
-from emorun.readers.recordings import size
 from emorun.readers.recordings.clock import Clock
 from emorun.readers.recordings.formats import read_recording
 from tests.helpers import get_shared_path
@@ -94,6 +93,13 @@ def test_a_biopac_selection_with_date_lines_keeps_its_times(tmp_path, title, fac
     body = format_rows([f"{factor * (600 + time):.6g}" for time in TIMES], VALUES, [""] * 400, delimiter=",")
     assert_signal(signal := read_text(tmp_path, header + body), "microsiemens", 600)
     assert signal.clock == Clock(START, False)
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t", " "])
+def test_an_older_biopac_export_has_spaces_in_its_header(tmp_path, delimiter):
+    header = "s.txt\n10.000000 msec/sample\n2 channels\nEMG\nvolts\nEDA\nmicrosiemens\nms CH0 CH1\n400 400\n"
+    body = format_rows(range(0, 4000, 10), -VALUES, VALUES, delimiter=delimiter)
+    assert_signal(read_text(tmp_path, header + body), "microsiemens", 0)
 
 
 def make_opensignals(devices, *columns):
@@ -249,14 +255,13 @@ def test_an_unsupported_format_is_named(tmp_path, name, content, format_name):
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a_physio.tsv.gz"])
 @pytest.mark.parametrize(
-    ("module", "limit_name", "noun"),
-    [(size, "MAX_SAMPLES", "rows"), (limits, "MAX_RECORDING_BYTES", "bytes")],
+    ("limit_name", "noun"), [("MAX_CHANNEL_SAMPLES", "rows"), ("MAX_RECORDING_BYTES", "bytes")]
 )
-def test_the_limits_hold_after_decompression(tmp_path, monkeypatch, name, module, limit_name, noun):
+def test_the_limits_hold_after_decompression(tmp_path, monkeypatch, name, limit_name, noun):
     (tmp_path / "a_physio.json").write_text('{"Columns": ["EDA"], "SamplingFrequency": 4}')
     (tmp_path / name).write_bytes(gzip.compress(b"1\n" * 20_000))
     assert len(read_signals(tmp_path / name, {"eda": "EDA"}, sampling_rate=4)["eda"].values) == 20_000
-    monkeypatch.setattr(module, limit_name, 10_000)
+    monkeypatch.setattr(limits, limit_name, 10_000)
     with pytest.raises(InputError, match=f"exceeds the limit of 10,000 {noun}"):
         read_signals(tmp_path / name, {"eda": "EDA"}, sampling_rate=4)
 
@@ -265,7 +270,7 @@ def test_the_limits_hold_after_decompression(tmp_path, monkeypatch, name, module
     ("name", "channel"), [("biopac/physio-5.0.1-c.acq", "EDA - GSR100C"), ("wfdb/100.hea", "MLII")]
 )
 def test_the_header_of_a_binary_file_is_checked_against_the_limit(monkeypatch, name, channel):
-    monkeypatch.setattr(size, "MAX_SAMPLES", 10_000)
+    monkeypatch.setattr(limits, "MAX_CHANNEL_SAMPLES", 10_000)
     with pytest.raises(InputError, match="above the limit of 10,000"):
         read_signals(get_shared_path(f"data/physio/raw/{name}"), {"eda": channel})
 

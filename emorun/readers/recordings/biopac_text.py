@@ -29,13 +29,17 @@ def read_biopac_text(head: Head, names: Sequence[str], settings: RecordingSettin
     column_line, *body = lines[2 * channel_count :]
     delimiter = next((item for item in "\t;, " if item in column_line), "\t")
     time_scale = find_time_scale(column_line.split(delimiter)[0])
+    first_cells = body[0].rstrip().split(delimiter)
+    # Older versions put spaces between the titles and counts, whatever separates the samples.
+    if delimiter == " " and " " not in (last_line := "".join(body[-2:]).strip()):
+        delimiter = next((item for item in "\t;," if item in last_line), delimiter)
     step_scale = find_time_scale(match[2])
     if step_scale is None or not (time_scale or column_line.startswith("CH")):
         raise InputError(
             f"{head.path}: the horizontal axis of this BIOPAC export is not time. Export it again."
         )
     offset = 1 if time_scale else 0
-    has_counts = not (time_scale and body[0].split(delimiter)[0].strip())
+    has_counts = not time_scale or len(first_cells) <= channel_count or not first_cells[0]
     layout = Layout(
         head.path,
         title.count("\n") + 2 * channel_count + (4 if has_counts else 3),

@@ -9,9 +9,6 @@ import numpy as np
 from emorun import limits
 from emorun.errors import InputError
 
-MAX_SAMPLES = 250_000_000  # of one channel: 34 hours at 2 kHz
-MAX_MISSING_SAMPLES = 50_000_000  # that the gaps between time stamps add to one channel
-
 _CHUNK_BYTES = 1 << 20
 _REMEDY = "Divide the recording."
 
@@ -26,12 +23,14 @@ def check_byte_count(byte_count: int, path: Path) -> None:
 
 
 def check_sample_count(sample_count: int, path: Path) -> None:
-    limits.check_limit(sample_count, MAX_SAMPLES, f"{path}: the number of samples in a channel", _REMEDY)
+    limits.check_limit(
+        sample_count, limits.MAX_CHANNEL_SAMPLES, f"{path}: the number of samples in a channel", _REMEDY
+    )
 
 
 def check_text_size(path: Path) -> None:
     """Refuse too many bytes or rows, with one chunk in memory. Stops as soon as a limit is passed."""
-    if path.suffix.lower() != ".gz" and path.stat().st_size <= MAX_SAMPLES:
+    if path.suffix.lower() != ".gz" and path.stat().st_size <= limits.MAX_CHANNEL_SAMPLES:
         return
     byte_count, line_end_counts = 0, np.zeros(2, np.int64)
     with open_recording(path) as file:
@@ -40,7 +39,7 @@ def check_text_size(path: Path) -> None:
             line_end_counts += [np.count_nonzero(np.frombuffer(chunk, np.uint8) == code) for code in b"\r\n"]
             for count, limit, noun in (
                 (byte_count, limits.MAX_RECORDING_BYTES, "bytes"),
-                (line_end_counts.max(), MAX_SAMPLES, "rows"),
+                (line_end_counts.max(), limits.MAX_CHANNEL_SAMPLES, "rows"),
             ):
                 if count > limit:
                     raise InputError(f"{path}: the content exceeds the limit of {limit:,} {noun}. {_REMEDY}")

@@ -10,7 +10,6 @@ from emorun.errors import InputError
 from emorun.readers.recordings.clock import Clock
 from emorun.readers.recordings.sampling import Grid, find_packets, fit_grid
 from emorun.readers.recordings.signal import Signal
-from emorun.readers.recordings.size import MAX_MISSING_SAMPLES
 
 # Stamps that are taken on arrival can be this far out of order.
 _MAX_REVERSAL_SECONDS = 0.5
@@ -64,7 +63,7 @@ def check_gaps(grid: Grid, locate_row: Callable[[int], str]) -> None:
         row = int(np.diff(grid.indices).argmax()) + 1
         limits.check_limit(
             grid.indices.max() - len(grid.indices),
-            MAX_MISSING_SAMPLES,
+            limits.MAX_MISSING_SAMPLES,
             f"{locate_row(row)}: the time jumps, and the number of missing samples",
             "Correct the time stamp, or divide the recording there.",
         )
