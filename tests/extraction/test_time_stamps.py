@@ -116,7 +116,7 @@ def test_local_dates_run_through_the_end_of_summer_time(tmp_path):
     [
         ({"time": TIMES}, {"time_column": "tick"}, "no channel 'tick'.*recordings.time_column"),
         ({"tick": 1}, {"time_column": "tick"}, "does not advance like a clock"),
-        ({"time": "13:20.5"}, {"sampling_rate": 100}, "'13:20.5' is not a time stamp"),
+        ({"time": "13:20"}, {"sampling_rate": 100}, "'13:20' is not a time stamp"),
         ({"device_timestamp": TIMES % 10}, {"sampling_rate": 100}, "goes back.*time_column to `none`"),
         ({"time": np.where(TIMES == 1, "noon", DATES.astype(str))}, {}, "row 102.*'noon' is not a date"),
     ],
@@ -197,3 +197,52 @@ def test_the_grid_follows_a_drifting_clock():
     stamps = np.arange(60_000) / 100 + 0.5 * np.sin(np.arange(60_000) / 10_000)
     grid = fit_grid(stamps)
     np.testing.assert_allclose(grid.start_time + grid.indices / grid.sampling_rate, stamps, atol=0.04)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"S": np.arange(len(TIMES)) // 7},
+        {"Ts": 33 + TIMES / 100},
+        {"resistance": 1e9 + 1e6 * TIMES},
+        {"video_position": [f"0:00:{time % 15:05.2f}" for time in TIMES]},
+    ],
+)
+def test_a_column_without_a_time_name_must_fit_the_sampling_rate(tmp_path, columns):
+    signal = read_columns(tmp_path, columns, sampling_rate=100)
+    assert (signal.sampling_rate, signal.start_time) == (100, 0)
+    np.testing.assert_array_equal(signal.values, TIMES)
+
+
+@pytest.mark.parametrize(
+    ("columns", "clock"),
+    [
+        ({"ts": TIMES}, None),
+        ({"Timestamp": 45_000 + TIMES / 86_400}, None),
+        ({"time": [f"{time // 60 % 60:02.0f}:{time % 60:05.2f}" for time in 3590 + TIMES]}, None),
+        ({"stamp": DATES.strftime("%Y%m%d%H%M%S")}, Clock(START, False)),
+        ({"timestamp": 300 + TIMES, "time": TIMES}, None),
+        ({"timestamp": START + TIMES, "time": TIMES % 15}, Clock(START, True)),
+    ],
+)
+def test_days_minutes_compact_dates_and_two_time_columns(tmp_path, columns, clock):
+    signal = read_columns(tmp_path, columns, sampling_rate=100)
+    assert_gap_is_missing(signal)
+    assert signal.clock == clock
+
+
+def test_elapsed_time_precedes_a_unix_stamp_which_gives_the_date(tmp_path):
+    signal = read_columns(tmp_path, {"timestamp": START + TIMES, "time": 5 + TIMES})
+    assert (signal.start_time, signal.clock) == (5, Clock(START - 5, True))
+
+
+def test_columns_without_a_header_are_named_by_position(tmp_path):
+    np.savetxt(tmp_path / "a.csv", np.column_stack([TIMES, TIMES]), "%.2f", ",")
+
+    def read_channel(name):
+        options = RecordingSettings(path="events.csv", channels={"eda": name}, time_column="column 1")
+        return read_recording(tmp_path / "a.csv", options)["eda"]
+
+    with pytest.raises(InputError, match=r"no header.*`column 2`"):
+        read_channel("EDA")
+    assert_gap_is_missing(read_channel("column 2"))

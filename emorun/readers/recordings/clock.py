@@ -9,11 +9,14 @@ import pandas as pd
 # A smaller number of seconds, about three years, is an elapsed time.
 MIN_UNIX_SECONDS = 1e8
 DATE_PATTERN = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?[T ]+\d\d?:\d\d?")
-TIME_OF_DAY_PATTERN = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?) ?([AaPp][Mm])?")
+TIME_OF_DAY_PATTERN = re.compile(r"(\d+):(\d+):(\d\d(?:[.,]\d+)?) ?([AaPp][Mm])?")
+# A spreadsheet saves a time with a fraction of a second in this form, without its hour.
+MINUTES_PATTERN = re.compile(r"\d+:\d\d[.,]\d+$")
+COMPACT_DATE_PATTERN = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)([0-2]\d[0-5]\d[0-5]\d(?:\.\d+)?)$")
+SECONDS_PER_DAY = 86_400
 
 _UNIX_RANGE = (5e8, 5e9)  # s: 1985 to 2128
 _ZONE_PATTERN = re.compile(r":[\d.,]+ ?(Z|UTC|[+-]\d\d(:?\d\d)?)$")
-_SECONDS_PER_DAY = 86_400
 _SECONDS_PER_UNIT = {
     r"s|secs?|seconds?": 1.0,
     r"ms|m(illi)?sec(ond)?s?|millis": 1e-3,
@@ -53,6 +56,8 @@ def parse_dates(texts: pd.Series, time_zone: str | None) -> tuple[np.ndarray, bo
     The first date decides whether they state a zone. If not, they are in `time_zone`.
     """
     first_text = str(next(iter(texts.dropna()), "")).strip()
+    if COMPACT_DATE_PATTERN.match(first_text):
+        texts = texts.astype(str).str.replace(COMPACT_DATE_PATTERN, r"\1T\2", regex=True)
     if "," in first_text or first_text.endswith("UTC"):
         texts = texts.str.replace(",", ".").str.replace("UTC", "Z")
     dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
@@ -74,12 +79,15 @@ def parse_clock(text: str, time_zone: str | None) -> Clock | None:
 
 
 def parse_times_of_day(texts: pd.Series) -> np.ndarray:
-    """Return the seconds since the first midnight of each `h:mm:ss` in `texts`, and NaN for other text."""
+    """Return the seconds since the first midnight of each `h:mm:ss` or `mm:ss.f` in `texts`, or else NaN."""
+    period = SECONDS_PER_DAY
+    if MINUTES_PATTERN.match(next(iter(texts.dropna()), "").strip()):
+        texts, period = texts.str.replace(r"^ *(\d+:[\d.,]+) *$", r"0:\1", regex=True), 3600
     parts = texts.str.extract(TIME_OF_DAY_PATTERN)
     hours, minutes = parts[0].to_numpy(np.float64), parts[1].to_numpy(np.float64)
     hours = np.where(parts[3].notna(), hours % 12 + 12 * parts[3].isin(["PM", "pm"]), hours)
     seconds = 3600 * hours + 60 * minutes + parts[2].str.replace(",", ".").to_numpy(np.float64)
     is_valid = ~np.isnan(seconds)
-    passes_midnight = np.diff(seconds[is_valid], prepend=0) < -_SECONDS_PER_DAY / 2
-    seconds[is_valid] += _SECONDS_PER_DAY * passes_midnight.cumsum()
+    starts_again = np.diff(seconds[is_valid], prepend=0) < -period / 2
+    seconds[is_valid] += period * starts_again.cumsum()
     return seconds

@@ -70,7 +70,10 @@ def _choose_timestamps(
 ) -> Timestamps | None:
     """Return the stamps of the first of `columns` that runs like a clock."""
     errors = []
+    has_certain_error = False
     for column in columns:
+        if has_certain_error and not column.is_certain:
+            continue
         source = cells if column.index in cells else read_cells(layout, [column.index]).loc[cells.index]
         others = [item for item in columns if item is not column]
         try:
@@ -79,9 +82,10 @@ def _choose_timestamps(
                 stamps.check_order()
                 return stamps
         except InputError as error:
-            if column.is_certain:
+            if settings.time_column:
                 raise
             errors.append(error)
+            has_certain_error |= column.is_certain
         if settings.time_column:
             raise InputError(
                 f"{layout.path}: the column {column.name!r} does not advance like a clock. "

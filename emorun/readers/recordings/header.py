@@ -32,8 +32,12 @@ def read_header(head: Head, channel_names: Sequence[str]) -> Header:
     rows, _ = read_first_rows(head.text, delimiter, str(head.path))
     rows = [[cell.strip() for cell in row] for row in rows]
     decimal = detect_decimal(cell for row in rows for cell in row) or "."
-    if any(map(any, rows)) and all(len(row) <= 1 and all(map(_is_sample, row)) for row in rows):
+    width = max(map(len, rows), default=0)
+    if any(map(any, rows)) and width == 1 and all(_is_sample(row[0]) for row in rows if row):
         return Header([], [""], Layout(head.path, 0, delimiter, decimal, head.encoding, True), rows)
+    positions = [f"column {index + 1}" for index in range(width)]
+    if all(match_channels(name, positions) for name in channel_names) and _lacks_header(rows):
+        return Header(positions, [""] * width, Layout(head.path, 0, delimiter, decimal, head.encoding), rows)
 
     named_rows = [
         index
@@ -62,7 +66,9 @@ def _split_rows(rows: list[list[str]], named_rows: list[int], head: Head) -> tup
     named_labels = [index for index in named_rows if index < first_row]
     if not named_labels and (not labels or (number_counts[0] >= max(data_count, 1) and len(labels) == 1)):
         raise InputError(
-            f"{head.path}: found no header above rows of numbers. Name each channel in the first row."
+            f"{head.path}: found no header above rows of numbers. Name each channel in the first row, or "
+            "give positions such as `column 2` in recordings.channels and, for time stamps, in "
+            "recordings.time_column."
         )
     # Without any of the channels, the header only serves to list the columns in the error message.
     has_short_labels = len(labels) > 1 and np.median(list(map(len, rows[labels[-1]]))) <= _MAX_UNIT_LENGTH
@@ -76,6 +82,11 @@ def _split_rows(rows: list[list[str]], named_rows: list[int], head: Head) -> tup
     for index, cell in enumerate(unit_rows[-1][: len(names)] if unit_rows else []):
         units[index] = re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell).strip("-") or units[index]
     return names, units, first_row
+
+
+def _lacks_header(rows: list[list[str]]) -> bool:
+    first_row = next(filter(any, rows), [])
+    return any(parse_number(cell) is not None for cell in first_row)
 
 
 def _is_sample(cell: str) -> bool:

@@ -18,9 +18,10 @@ from emorun.readers.recordings.timestamps import Timestamps
 from emorun.readers.tables.cells import fold_column_name, is_na_text, parse_number
 
 # These names always mean the time of the sample. The others may, as `daqtime` does and `trial_time` does not.
-_CERTAIN_NAME_PATTERN = re.compile(r"(t|seconds|time(stamp)?s?)(sec|[mun]?s)?")
-_POSSIBLE_NAME_PATTERN = re.compile(r"time|stamp|unix|clock|elapsed|zeit|temps\b|tiempo|tijd|^(ts?|date)\b")
+_CERTAIN_NAME_PATTERN = re.compile(r"(?!ts$)(t|seconds|time(stamp)?s?)(sec|[mun]?s)?")
+_POSSIBLE_NAME_PATTERN = re.compile(r"time|stamp|unix|clock|elapsed|zeit|temps\b|tiempo|tijd|^(t|date)\b")
 _WORD_PATTERN = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+")
+_SCALES = (1.0, 1e-3, 1e-6, 1e-9, 60.0, clock.SECONDS_PER_DAY)  # seconds per unit
 _MAX_PACKET_SECONDS = 5.0
 _RATE_TOLERANCE = 0.1  # relative, between a time column and the configured sampling rate
 # By seconds per unit: the steps at which no other unit gives a usual sampling rate.
@@ -36,6 +37,7 @@ class TimeColumn:
     kind: Literal["number", "date", "time of day"]
     first_cell: str
     is_certain: bool  # otherwise a column that does not run like a clock is ignored
+    has_time_name: bool  # otherwise only its values, or a name such as `ms` or `ts`, suggest a time
 
 
 def list_time_columns(
@@ -63,6 +65,7 @@ def list_time_columns(
             item.index != chosen_index,
             item.kind != "number",
             not item.is_certain,
+            item.is_certain and "stamp" in item.name.lower(),  # onsets refer to `time` if a file has both
             not item.unix_scale,
         ),
     )
@@ -76,7 +79,7 @@ def _describe_column(
     words = _WORD_PATTERN.findall(name) or [""]
     is_certain = bool(_CERTAIN_NAME_PATTERN.fullmatch(fold_column_name(name)))
     has_time_name = (
-        is_certain or _POSSIBLE_NAME_PATTERN.search(" ".join(words).lower()) or clock.find_time_scale(name)
+        is_certain or index == chosen_index or bool(_POSSIBLE_NAME_PATTERN.search(" ".join(words).lower()))
     )
     is_certain = is_certain if chosen_index is None else index == chosen_index
     spellings = (unit, words[-1], re.sub("^times?(tamps?)?", "", name.lower()))
@@ -84,15 +87,15 @@ def _describe_column(
     texts = [cell for cell in cells if not is_na_text(cell)] or [""]
     example = texts[len(texts) // 2]
     number = parse_number(example, layout.decimal)
-    column = TimeColumn(
-        index, title, scale, clock.find_unix_scale(number or 0), "number", cells[0], is_certain
-    )
-    if clock.DATE_PATTERN.match(example):
+    unix_scale = clock.find_unix_scale(number or 0)
+    column = TimeColumn(index, title, scale, unix_scale, "number", cells[0], is_certain, has_time_name)
+    if clock.DATE_PATTERN.match(example) or clock.COMPACT_DATE_PATTERN.match(example):
         return replace(column, kind="date")
-    if clock.TIME_OF_DAY_PATTERN.search(example):
+    if clock.TIME_OF_DAY_PATTERN.search(example) or clock.MINUTES_PATTERN.match(example):
         return replace(column, kind="time of day")
     if number is not None:
-        return column if is_certain or has_time_name or column.unix_scale else None
+        has_short_name = clock.find_time_scale(name) or words[0].lower() == "ts"
+        return column if has_time_name or has_short_name or unix_scale else None
     if index == chosen_index or (is_certain and re.match(r"\d+:\d", example)):
         raise InputError(
             f"{layout.path}, column {title!r}: {example!r} is not a time stamp. Use numbers, ISO dates or "
@@ -123,6 +126,8 @@ def read_timestamps(
     rows, times = find_packets(values)
     if len(rows) < 2 or _is_other_time(column, rows, times, settings.sampling_rate):
         return None
+    if not (column.has_time_name or has_beat_rows or _fits_rate(column, values, settings.sampling_rate)):
+        return None
     scale, note = 1.0, ""
     if column.kind == "number":
         scale, note = _infer_scale(column, values, layout, settings, has_beat_rows)
@@ -133,7 +138,8 @@ def read_timestamps(
     first_time = float(times[0] * scale)
     is_calendar = first_time >= clock.MIN_UNIX_SECONDS
     is_elapsed = column.kind == "number" and not is_calendar
-    first_clock = clock.Clock(first_time, is_utc) if is_calendar else None
+    # Spreadsheets and MATLAB count days from epochs of their own.
+    first_clock = clock.Clock(first_time, is_utc) if is_calendar and scale != clock.SECONDS_PER_DAY else None
     # Polar's sensors count from 2000, so a date beside such a stamp is the better clock.
     if column.kind != "date" and first_time < 1e9:
         clocks = (_read_first_clock(item, settings.time_zone) for item in other_columns)
@@ -148,12 +154,22 @@ def read_timestamps(
 def _is_other_time(
     column: TimeColumn, rows: np.ndarray, times: np.ndarray, sampling_rate: float | None
 ) -> bool:
-    """Whether numbers of a doubtful name start again or stand still, like `trial_time` or `reaction_time`."""
-    if column.is_certain or column.kind != "number" or "stamp" in column.name.lower():
+    """Whether a doubtful column starts again or stands still, like `trial_time` or `reaction_time`."""
+    is_named_clock = column.has_time_name and column.kind != "number"
+    if column.is_certain or is_named_clock or column.kind == "date" or "stamp" in column.name.lower():
         return False
     steps = np.diff(times)
     starts_again = steps.min() < -10 * np.median(np.abs(steps)) or np.mean(steps < 0) > 0.25
     return bool(starts_again or np.median(np.diff(rows)) > _MAX_PACKET_SECONDS * (sampling_rate or np.inf))
+
+
+def _fits_rate(column: TimeColumn, values: np.ndarray, sampling_rate: float | None) -> bool:
+    """Whether `values` advance at about `sampling_rate`, if it is set, in a unit that `column` can have."""
+    if sampling_rate is None or column.kind != "number":
+        return True
+    scale = column.scale or column.unix_scale
+    ratios = estimate_step(values) * sampling_rate * np.array([scale] if scale else _SCALES)
+    return bool((np.abs(ratios - 1) < _RATE_TOLERANCE).any())
 
 
 def _parse_stamps(
@@ -167,7 +183,7 @@ def _parse_stamps(
     else:
         values, is_utc = clock.parse_times_of_day(cells), False
     for row, text in cells[np.isnan(values)].dropna().items():
-        if not is_na_text(text.strip()):
+        if not is_na_text(str(text).strip()):
             raise InputError(
                 f"{layout.locate_row(row)}, column {column.name!r}: {text!r} is not a {column.kind}. "
                 "Correct it."
@@ -207,7 +223,7 @@ def _infer_scale(
     elif expected_rate:
         if abs(step - 1) < 1e-9:  # a sample counter
             return 1 / expected_rate, ""
-        for scale in (1.0, 1e-3, 1e-6, 1e-9, 60.0):
+        for scale in _SCALES:
             if abs(step * scale * expected_rate - 1) < _RATE_TOLERANCE:
                 return scale, ""
         raise InputError(
