@@ -168,3 +168,12 @@ def test_a_degenerate_signal_gives_a_value_or_a_reason(rate, seconds, impulses, 
         signals = dict.fromkeys(types, (values, rate))
         measured, problems = measure_signals([(0, seconds)], [seconds / 2], **signals)
         assert all(np.isfinite(measured[name][0]) != bool(problems[name][0]) for name in measured)
+
+
+@pytest.mark.parametrize("gap_start", [20, 21, 22, 23])
+def test_a_gap_does_not_lengthen_a_breath(gap_start):
+    times = make_times(60, 25)
+    volume = np.where((times >= gap_start) & (times < gap_start + 5), np.nan, 250 * np.sin(np.pi / 2 * times))
+    values, _ = measure_signals([(0, 60)], resp=(volume, 25, "ml"))
+    assert values["RR"] == pytest.approx([15], abs=0.1)
+    assert values["Vt"] == pytest.approx([500], rel=0.02)

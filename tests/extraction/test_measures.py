@@ -147,7 +147,7 @@ def test_startle_magnitude_is_the_mean_blink_of_the_probes_in_a_window():
     ("values", "reason"),
     [
         (np.full(len(TIMES), 3.0), "flat"),
-        (np.full(len(TIMES), np.nan), "too short"),
+        (np.full(len(TIMES), np.nan), "missing"),
         (np.minimum(100 + make_noise(len(TIMES), 1), 99), "saturated"),
         (make_noise(900, 1), "short|fewer|few"),
         (np.zeros(0), "too short"),
@@ -155,7 +155,10 @@ def test_startle_magnitude_is_the_mean_blink_of_the_probes_in_a_window():
     ids=["flat", "missing", "saturated", "short", "empty"],
 )
 def test_a_defective_channel_gives_a_missing_value_and_a_reason(signal_type, values, reason):
-    measured, problems = measure_signals(WINDOW, [20], **{signal_type: (values, 500)})
+    unit = (
+        "a.u." if signal_type in ("temperature", "activity") else ""
+    )  # their level would be a second defect
+    measured, problems = measure_signals(WINDOW, [20], **{signal_type: (values, 500, unit)})
     for name, [value] in measured.items():
         assert np.isnan(value)
         assert any(word in problems[name][0] for word in reason.split("|"))

@@ -1,5 +1,7 @@
 """The spellings of units, the physiological ranges, and one unit for each column."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from emorun.errors import InputError
 from emorun.features.physiology.units import check_common_units, convert_unit
 from emorun.readers.recordings.signal import Signal
-from tests.extraction.helpers import extract_events, make_event, make_noise, make_times
+from tests.extraction.helpers import extract_events, make_event, make_noise, make_times, measure_signals
 
 TIMES = make_times(30, 200)
 EDA = 2.5 + TIMES / 100
@@ -51,9 +53,9 @@ def list_misreadings(unit):
 )
 def test_every_spelling_is_converted(signal_type, expected, values, units):
     for unit in units:
-        signal, note = convert_unit(Signal(values, 200, unit), signal_type)
-        assert not note, unit
-        np.testing.assert_allclose(signal.values, expected, err_msg=unit)
+        converted = convert_unit(Signal(values, 200, unit), signal_type)
+        assert not converted.note, unit
+        np.testing.assert_allclose(converted.signal.values, expected, err_msg=unit)
 
 
 @pytest.mark.parametrize(
@@ -66,23 +68,50 @@ def test_every_spelling_is_converted(signal_type, expected, values, units):
         ("temperature", 1.8 * CELSIUS + 32, "", "units.temperature to °F"),
         ("corrugator", 1e3 * EMG, "", "units.corrugator to µV"),
         ("corrugator", 5 + 10 * np.abs(EMG), "", "units.corrugator to µV"),
+        ("bp", 1.2 + 0.2 * np.sin(7 * TIMES), "", "units.bp to a.u."),
         ("activity", 9.81 * ACCELERATION, "", "units.activity to m/s²"),
     ],
 )
 def test_a_level_outside_the_range_is_missing_and_names_the_unit(signal_type, values, unit, remedy):
-    signal, note = convert_unit(Signal(values, 200, unit), signal_type)
-    assert np.isnan(signal.values).all()
-    assert pd.Series([note]).str.contains(remedy).item()
+    measures, problems = measure_signals([(0, 15), (15, 30)], **{signal_type: (values, 200, unit)})
+    assert np.isnan(list(measures.values())).all()
+    assert all(re.search(remedy, problem) for column in problems.values() for problem in column)
+
+
+@pytest.mark.parametrize(
+    ("signal_type", "name", "values", "detached"),
+    [
+        ("eda", "SCL", EDA, 5e-5 + EMG / 1e3),
+        ("eda", "SCL", EDA, 200),
+        ("temperature", "FT", CELSIUS, 382.18),
+    ],
+)
+def test_a_sensor_that_is_mostly_detached_keeps_its_other_windows(signal_type, name, values, detached):
+    signal = (np.where(TIMES < 20, detached, values), 200)
+    measures, _ = measure_signals([(0, 15), (22, 30)], **{signal_type: signal})
+    np.testing.assert_allclose(measures[name], [np.nan, values[TIMES >= 22].mean()])
+
+
+def test_the_range_decides_whether_raw_values_are_counts():
+    assert measure_signals([(0, 30)], eda=(EDA, 200, "raw"))[0]["SCL"] == pytest.approx([EDA.mean()])
+    assert "ADC counts" in measure_signals([(0, 30)], eda=(5000 * EDA, 200, "raw"))[1]["SCL"][0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_nearly_constant_emg_gives_no_warning():
+    assert convert_unit(Signal(0.3 + 1e-14 * EMG, 200, "mV"), "corrugator").signal.unit == "mV"
 
 
 def test_the_offset_of_a_raw_emg_is_no_wrong_level():
-    np.testing.assert_array_equal(convert_unit(Signal(20 + EMG, 200, "mV"), "corrugator")[0].values, 20 + EMG)
+    np.testing.assert_array_equal(
+        convert_unit(Signal(20 + EMG, 200, "mV"), "corrugator").signal.values, 20 + EMG
+    )
 
 
 def test_single_samples_outside_the_range_are_missing():
-    signal, note = convert_unit(Signal(np.where(TIMES < 2, -273, CELSIUS), 200, "°C"), "temperature")
-    np.testing.assert_array_equal(signal.values, np.where(TIMES < 2, np.nan, CELSIUS))
-    assert note == "samples outside 5 to 50 °C count as missing"
+    converted = convert_unit(Signal(np.where(TIMES < 2, -273, CELSIUS), 200, "°C"), "temperature")
+    np.testing.assert_array_equal(converted.signal.values, np.where(TIMES < 2, np.nan, CELSIUS))
+    assert converted.note == "samples outside 5 to 50 °C count as missing"
 
 
 def extract_levels(tmp_path, columns, **settings):

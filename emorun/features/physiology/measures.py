@@ -15,9 +15,9 @@ from emorun.features.physiology import (
     respiration,
     somatic,
 )
-from emorun.features.physiology.base import Analysis, QualityError, describe_inversion
+from emorun.features.physiology.base import Analysis, QualityError, describe_inversion, require_quality
 from emorun.features.physiology.quality import CheckedSignal, check_signal
-from emorun.features.physiology.units import convert_unit
+from emorun.features.physiology.units import ConvertedSignal, convert_unit
 from emorun.features.reactivity import PHYSIOLOGY_MEASURES
 from emorun.readers.recordings.signal import Signal
 
@@ -38,6 +38,8 @@ _SOURCES = {
     "CS": ("corrugator",),
     "ZM": ("zygomaticus",),
 }
+# Their range is checked in each window, because a sensor can work for only a part of the recording.
+_PRESSURE_TYPES = ("bp", "co2")
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,11 @@ def measure_recording(
     converted = {
         signal_type: convert_unit(signals[signal_type], signal_type) for signal_type in sources.values()
     }
-    notes = [(signal_type, note) for signal_type, (_, note) in converted.items() if note]
+    notes = [(signal_type, item.note) for signal_type, item in converted.items() if item.note]
 
     @cache
     def get_checked(signal_type: str) -> CheckedSignal:
-        return check_signal(converted[signal_type][0], signal_type)
+        return check_signal(converted[signal_type].signal, signal_type)
 
     def find_dropouts(signal_type: str) -> np.ndarray:
         return get_checked(signal_type).find_dropouts()
@@ -81,7 +83,9 @@ def measure_recording(
         "icg": lambda signal: impedance.analyze_icg(signal, get_checked("ecg").signal, get_ecg_beats()),
         "bp": cycles.analyze_blood_pressure,
         "eda": electrodermal.analyze_eda,
-        "resp": respiration.analyze_respiration,
+        "resp": lambda signal: respiration.analyze_respiration(
+            signal, get_checked("resp").defects["missing"]
+        ),
         "co2": cycles.analyze_co2,
         "temperature": somatic.analyze_temperature,
         "activity": somatic.analyze_activity,
@@ -90,11 +94,13 @@ def measure_recording(
         "zygomaticus": lambda signal: somatic.analyze_emg(signal, "ZM", find_dropouts("zygomaticus")),
     }
     analyses, failures = {}, {}
-    for signal_type in converted:
+    for signal_type, item in converted.items():
         try:
-            analyses[signal_type] = analyzers[signal_type](get_checked(signal_type).signal)
+            signal = get_checked(signal_type).signal
+            require_quality(not item.problem or signal_type in _PRESSURE_TYPES, item.problem)
+            analyses[signal_type] = analyzers[signal_type](signal)
         except QualityError as error:
-            failures[signal_type] = str(error)
+            failures[signal_type] = _describe_problem(error, item)
     notes += [(signal_type, analysis.note) for signal_type, analysis in analyses.items() if analysis.note]
 
     values = np.full((len(windows), len(sources)), np.nan)
@@ -107,10 +113,15 @@ def measure_recording(
                     get_checked(required).check_window(start, end)
                 values[row, column] = analyses[signal_type].measures[name](start, end)
             except QualityError as error:
-                problems[row, column] = str(error)
+                problems[row, column] = _describe_problem(error, converted[signal_type])
     return RecordingMeasures(
-        values, problems.astype(str), {key: item[0] for key, item in converted.items()}, analyses, notes
+        values, problems.astype(str), {key: item.signal for key, item in converted.items()}, analyses, notes
     )
+
+
+def _describe_problem(error: QualityError, converted: ConvertedSignal) -> str:
+    """Return the reason of `error`, followed by the channel's wrong unit, which can be its cause."""
+    return "; ".join(dict.fromkeys(filter(None, [str(error), converted.problem])))
 
 
 def _analyze_beats(detected: beats.Beats, signal_name: str) -> Analysis:

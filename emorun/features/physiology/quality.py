@@ -65,6 +65,7 @@ def check_signal(signal: Signal, signal_type: str) -> CheckedSignal:
         len(signal.values), signal.values.shape[-1] if signal.values.ndim > 1 else 1
     )
     is_missing = ~(np.abs(values) < 1e100).all(axis=1)
+    require_quality(not is_missing.all() or not len(values), "missing in the whole recording")
     require_quality(np.count_nonzero(~is_missing) > 1, "too short: fewer than two samples")
     values = _interpolate_samples(values, is_missing)
     require_quality(np.ptp(values, axis=0).any(), "flat")

@@ -21,6 +21,8 @@ _MIN_BREATH_SHARE = 0.3  # of the local median depth
 _MIN_DEPTH_STEPS = 1.5  # of the converter; quantised drift gives cycles of one step
 _FLOW_CUTOFF = 0.7  # Hz, below the pulse
 _MIN_INSPIRATION_SHARE = 0.5  # of the largest peak of the flow in a cycle
+_MIN_GAP_SECONDS = 0.5  # interpolation restores a shorter one
+_GAP_MARGIN_SECONDS = 1.0
 # The next limits apply to this number of neighbouring cycles.
 _NEIGHBOR_COUNT = 15
 _MAX_REGULAR_STEP = 0.65  # the sum of the logarithmic steps of period and depth
@@ -30,7 +32,7 @@ _MAX_IRREGULAR_PATH_RATIO = 1.08
 _MAX_DRIFT_SHARE = 0.4  # of their duration
 
 
-def analyze_respiration(signal: Signal) -> Analysis:
+def analyze_respiration(signal: Signal, is_missing: np.ndarray) -> Analysis:
     """A breath runs from one inspiratory peak to the next; its depth is the rise to the second."""
     require_sampling_rate(signal, 3)
     reduced = reduce_rate(signal, 25)
@@ -56,6 +58,7 @@ def analyze_respiration(signal: Signal) -> Analysis:
         _MAX_DRIFT_SHARE * ndimage.uniform_filter1d(periods, _NEIGHBOR_COUNT, mode="mirror")
     )
     is_breath = ~is_drift & (periods >= _BREATH_RANGE[0]) & (periods <= _BREATH_RANGE[1])
+    is_breath &= ~_detect_gaps(signal, is_missing, times)
 
     def select_breaths(start: float, end: float) -> np.ndarray:
         indices = np.arange(len(times))[select_events(times, start, end)][:-1]
@@ -77,6 +80,14 @@ def analyze_respiration(signal: Signal) -> Analysis:
     }
     is_accepted = np.append(is_breath, False) | np.insert(is_breath, 0, False)
     return Analysis(measures, "breaths", times[is_accepted], rejected_times=times[~is_accepted])
+
+
+def _detect_gaps(signal: Signal, is_missing: np.ndarray, peak_times: np.ndarray) -> np.ndarray:
+    """Return the cycles with a gap, which can hide a breath or leave a false peak at its edge."""
+    size = max(2, round(_MIN_GAP_SECONDS * signal.sampling_rate))
+    gap_times = signal.convert_to_times(np.flatnonzero(ndimage.minimum_filter1d(is_missing, size)))
+    firsts = np.searchsorted(gap_times, peak_times[:-1] - _GAP_MARGIN_SECONDS)
+    return np.searchsorted(gap_times, peak_times[1:] + _GAP_MARGIN_SECONDS) > firsts
 
 
 def _count_inspirations(volume: np.ndarray, peaks: np.ndarray, sampling_rate: float) -> np.ndarray:

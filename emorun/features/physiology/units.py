@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import stats
 
 from emorun.errors import InputError, format_names
-from emorun.features.physiology.base import QualityError
-from emorun.features.physiology.quality import check_signal
 from emorun.readers.recordings.signal import ADC_COUNTS, Signal
 
 _Conversion = Callable[[np.ndarray], np.ndarray]
 
 _MAX_LEVEL_SAMPLES = 100_000
+_MIN_RAIL_SHARE = 0.25
+_MIN_CONDUCTANCE = 1e-4  # µS
 # A wrong encoding turns µ, ° or Ω into `?` or other non-ASCII characters.
 _SYMBOL = r"[^ ->@-~]+"
 # Substitutions that are applied in order to a unit in lower case.
@@ -34,9 +34,16 @@ _SPELLINGS = [
     (r"^kelvins?$", "k"),
     (r"^m(/s(ec)?2|/s/s|\.?s[-−]2)$", "m/s2"),
     (r"^(%|percent)(co2|vol)?$|^vol%$", "%"),
-    (r"^((adc|adu)(counts?|units?)?|counts?|bits?|lsb|raw|nounits?)$", "counts"),
-    (r"^(n/?a|none|unknown|\?)$", ""),
+    (r"^((adc|adu)(counts?|units?)?|counts?|bits?|lsb|nounits?)$", "counts"),
+    (r"^(n/?a|none|unknown|raw|\?)$", ""),
 ]
+
+
+@dataclass(frozen=True)
+class ConvertedSignal:
+    signal: Signal
+    note: str = ""  # the assumptions, and any problem
+    problem: str = ""  # why the values cannot be in their unit, and which unit to set
 
 
 def _scale_by(factor: float, zero: float = 0.0) -> _Conversion:
@@ -50,6 +57,12 @@ def _invert_resistance(microsiemens: float) -> _Conversion:
 
 def _measure_median(signal: Signal, values: np.ndarray) -> float:
     return float(np.median(values))
+
+
+def _measure_conductance(signal: Signal, values: np.ndarray) -> float:
+    """Leave out the samples without skin contact, unless nearly all are that low."""
+    has_contact = values >= _MIN_CONDUCTANCE
+    return float(np.median(values[has_contact] if has_contact.mean() > 0.05 else values))
 
 
 def _measure_peak(signal: Signal, values: np.ndarray) -> float:
@@ -66,9 +79,10 @@ def _measure_magnitude(signal: Signal, values: np.ndarray) -> float:
 
 def _measure_emg(signal: Signal, values: np.ndarray) -> float:
     """The offset of a raw EMG is not part of its amplitude, but the level of an envelope is."""
-    is_envelope = signal.is_rectified or (
-        signal.is_rectified is None and 0 <= values.min() < values.max() and stats.skew(values) > 0.5
-    )
+    is_envelope = signal.is_rectified
+    if is_envelope is None:
+        # Without its offset, a nearly constant signal loses no precision in the moments.
+        is_envelope = 0 <= values.min() < values.max() and stats.skew(values - values.min()) > 0.5
     return float(np.median(np.abs(values - (0 if is_envelope else np.median(values)))))
 
 
@@ -96,8 +110,8 @@ _QUANTITIES = {
             "mS": _scale_by(1e3),
             "MOhm": _invert_resistance(1),
         },
-        _measure_median,
-        (1e-4, 100.0),
+        _measure_conductance,
+        (_MIN_CONDUCTANCE, 100.0),
         (-np.inf, 100.0),
     ),
     "temperature": _Quantity(
@@ -123,13 +137,12 @@ _QUANTITIES = {
 }
 
 
-def convert_unit(signal: Signal, signal_type: str) -> tuple[Signal, str]:
-    """Return `signal` in the paper's unit if its own can be converted, with a note on any assumption.
-
-    Values that cannot be physiological in that unit become missing, and the note says which unit to set.
-    """
-    converted, note = _convert_values(signal, signal_type) if signal_type in _QUANTITIES else (signal, "")
-    return converted, "; ".join(filter(None, [signal.note, note]))
+def convert_unit(signal: Signal, signal_type: str) -> ConvertedSignal:
+    """Return `signal` in the paper's unit if its own can be converted, and check its physiological range."""
+    converted = (
+        _convert_values(signal, signal_type) if signal_type in _QUANTITIES else ConvertedSignal(signal)
+    )
+    return replace(converted, note="; ".join(filter(None, [signal.note, converted.note])))
 
 
 def check_common_units(units: Mapping[str, Mapping[str, str]]) -> None:
@@ -174,50 +187,43 @@ def _get_result_unit(unit: str, signal_type: str) -> str:
     return "V" if signal_type == "resp" and _find_conversion(unit, _VOLTAGES) else _normalize_unit(unit)
 
 
-def _convert_values(signal: Signal, signal_type: str) -> tuple[Signal, str]:
+def _convert_values(signal: Signal, signal_type: str) -> ConvertedSignal:
     quantity, spelling = _QUANTITIES[signal_type], _normalize_unit(signal.unit)
     if signal_type == "resp":
         if to_millivolts := _find_conversion(signal.unit, _VOLTAGES):
-            volts = to_millivolts(signal.values) / 1e3
-            return replace(signal, values=volts, unit="V"), "the belt is uncalibrated, so Vt is in V"
+            volts = replace(signal, values=to_millivolts(signal.values) / 1e3, unit="V")
+            return ConvertedSignal(volts, "the belt is uncalibrated, so Vt is in V")
         if not spelling:
-            return signal, "no unit is given, so Vt is uncalibrated; see recordings.units"
+            return ConvertedSignal(signal, "no unit is given, so Vt is uncalibrated; see recordings.units")
     elif spelling == "counts":
-        return (
-            _discard_values(signal, signal_type),
+        problem = (
             f"the values are {ADC_COUNTS}, not {quantity.unit}; export calibrated values, or set "
-            f"recordings.units.{signal_type} to a.u. to keep them",
+            f"recordings.units.{signal_type} to a.u. to keep them"
         )
+        return ConvertedSignal(signal, problem, problem)
     conversion = _find_conversion(signal.unit if spelling else quantity.unit, quantity.conversions)
     if not conversion:
-        return (
-            signal,
-            f"{signal.unit} cannot be converted to {quantity.unit}, so values stay in {signal.unit}",
+        return ConvertedSignal(
+            signal, f"{signal.unit} cannot be converted to {quantity.unit}, so values stay in {signal.unit}"
         )
     converted = replace(signal, values=conversion(signal.values), unit=quantity.unit)
     if problem := _describe_wrong_level(signal, signal_type, conversion):
-        # The pressures are checked in each window, where a sensor can work for a part of the recording.
-        return converted if quantity.unit == "mmHg" else _discard_values(converted, signal_type), problem
+        return ConvertedSignal(converted, problem, problem)
     notes = [] if spelling else [f"no unit is given, so {quantity.unit} is assumed; see recordings.units"]
     lower, upper = quantity.sample_range
     if (is_outside := (converted.values < lower) | (converted.values > upper)).any():
         converted = replace(converted, values=np.where(is_outside, np.nan, converted.values))
         bounds = f"outside {lower:g} to {upper:g}" if np.isfinite(lower) else f"above {upper:g}"
         notes.append(f"samples {bounds} {quantity.unit} count as missing")
-    return converted, "; ".join(notes)
+    return ConvertedSignal(converted, "; ".join(notes))
 
 
-def _discard_values(signal: Signal, signal_type: str) -> Signal:
-    """Make the samples missing, except where quality control rejects them as flat or saturated."""
-    try:
-        is_saturated = check_signal(signal, signal_type).defects.get("saturated")
-    except QualityError:
-        return signal
-    values = np.full_like(signal.values, np.nan)
-    if is_saturated is not None and is_saturated.mean() > 0.5:
-        is_kept = ndimage.uniform_filter1d(is_saturated.astype(float), 1 + round(signal.sampling_rate)) > 0.5
-        values[is_kept] = signal.values[is_kept]
-    return replace(signal, values=values)
+def _remove_rails(values: np.ndarray) -> np.ndarray:
+    """Return `values` without an extreme on which they rest, as those of a detached sensor do."""
+    for extreme in (values.min(), values.max()) if values.ndim == 1 and len(values) else ():
+        if _MIN_RAIL_SHARE < np.mean(values == extreme) < 1:
+            values = values[values != extreme]
+    return values
 
 
 def _describe_wrong_level(signal: Signal, signal_type: str, conversion: _Conversion) -> str:
@@ -230,7 +236,7 @@ def _describe_wrong_level(signal: Signal, signal_type: str, conversion: _Convers
 
     def measure_level(candidate: _Conversion) -> float:
         values = candidate(samples)
-        values = values[np.isfinite(values).all(axis=tuple(range(1, values.ndim)))]
+        values = _remove_rails(values[np.isfinite(values).all(axis=tuple(range(1, values.ndim)))])
         return quantity.measure_level(signal, values) if len(values) else np.nan
 
     level = measure_level(conversion)
