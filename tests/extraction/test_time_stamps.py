@@ -231,6 +231,10 @@ def test_days_minutes_compact_dates_and_two_time_columns(tmp_path, columns, cloc
     assert signal.clock == clock
 
 
+def test_unix_times_under_a_short_name_precede_the_sampling_rate(tmp_path):
+    assert_gap_is_missing(read_columns(tmp_path, {"ts": START + TIMES}, sampling_rate=128))
+
+
 def test_elapsed_time_precedes_a_unix_stamp_which_gives_the_date(tmp_path):
     signal = read_columns(tmp_path, {"timestamp": START + TIMES, "time": 5 + TIMES})
     assert (signal.start_time, signal.clock) == (5, Clock(START - 5, True))

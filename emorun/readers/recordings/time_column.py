@@ -167,9 +167,15 @@ def _fits_rate(column: TimeColumn, values: np.ndarray, sampling_rate: float | No
     """Whether `values` advance at about `sampling_rate`, if it is set, in a unit that `column` can have."""
     if sampling_rate is None or column.kind != "number":
         return True
-    scale = column.scale or column.unix_scale
-    ratios = estimate_step(values) * sampling_rate * np.array([scale] if scale else _SCALES)
+    step = estimate_step(values)
+    if column.unix_scale:  # steady Unix times are better evidence than the configured rate
+        return _is_unix_step(step * column.unix_scale)
+    ratios = step * sampling_rate * np.array([column.scale] if column.scale else _SCALES)
     return bool((np.abs(ratios - 1) < _RATE_TOLERANCE).any())
+
+
+def _is_unix_step(seconds: float) -> bool:
+    return 1e-5 <= seconds <= _MAX_PACKET_SECONDS
 
 
 def _parse_stamps(
@@ -212,7 +218,7 @@ def _infer_scale(
     step = estimate_step(values)
     if not step:  # the stamps go back, in any unit
         return 1.0, ""
-    if (scale := column.unix_scale) and 1e-5 <= step * scale <= _MAX_PACKET_SECONDS:
+    if (scale := column.unix_scale) and _is_unix_step(step * scale):
         return scale, ""
     prefix = f"{layout.path}: the time column {column.name!r} advances by {step:g} a row"
     remedy = "Set recordings.time_unit, or name the column `time (s)` or `time (ms)`"
