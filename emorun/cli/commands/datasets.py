@@ -54,12 +54,12 @@ def fetch_dataset(
         if not archive_path:
             print_line(f"Fetching {corpus.url} ({corpus.size / 1e6:.0f} MB)", is_message=True)
             archive_path = public.download_archive(corpus, directory / STATE_DIRECTORY / "downloads")
-        kept_paths = public.unpack_corpus(corpus, archive_path, directory, overwrite=False)
+        kept_paths = public.unpack_corpus(corpus, archive_path, directory)
         if overwrite and kept_paths:
             for path in kept_paths:
                 InputFiles(lambda: [archive_path]).check_output(path)
                 keep_edited_file(path)
-            kept_paths = public.unpack_corpus(corpus, archive_path, directory, overwrite=False)
+            kept_paths = public.unpack_corpus(corpus, archive_path, directory)
     if kept_paths:
         message = f"Kept changed files: {format_names(kept_paths)}. Pass --overwrite to restore them."
         print_line(message, is_message=True)

@@ -108,7 +108,7 @@ def verify_archive(corpus: Corpus, path: Path) -> Path:
     return path
 
 
-def unpack_corpus(corpus: Corpus, archive_path: Path, directory: Path, overwrite: bool) -> list[Path]:
+def unpack_corpus(corpus: Corpus, archive_path: Path, directory: Path) -> list[Path]:
     """Write the recordings, manifest and config. Return the changed files that were kept as they are."""
     rows = {}
     is_current = {}
@@ -118,25 +118,25 @@ def unpack_corpus(corpus: Corpus, archive_path: Path, directory: Path, overwrite
             name = f"{AUDIO_DIRECTORY}/{PurePosixPath(member).name}"
             if name.endswith(".wav") and (fields := corpus.naming_scheme.parse_name(name)):
                 rows[name] = [name, *(fields[column] for column in _MANIFEST_COLUMNS[1:])]
-                is_current[name] = _write_file(directory / name, archive.read(member), overwrite)
+                is_current[name] = _write_file(directory / name, archive.read(member))
     if not rows:
         raise InputError(f"{archive_path}: holds no WAV file with {corpus.naming_scheme.description}.")
     manifest = io.StringIO()
     csv.writer(manifest, lineterminator="\n").writerows([_MANIFEST_COLUMNS, *sorted(rows.values())])
     texts = {MANIFEST_NAME: manifest.getvalue(), corpus.config_name: _CONFIG_TEMPLATE.format(corpus=corpus)}
     for name, text in texts.items():
-        is_current[name] = _write_file(directory / name, text.encode(), overwrite)
+        is_current[name] = _write_file(directory / name, text.encode())
     return [directory / name for name, is_written in is_current.items() if not is_written]
 
 
-def _write_file(path: Path, content: bytes, overwrite: bool) -> bool:
+def _write_file(path: Path, content: bytes) -> bool:
     """Write `content` unless that would lose a change, and return whether the file now holds it."""
     if path.exists():
         existing = path.read_bytes()
         if existing == content:
             return True
         is_truncated_audio = path.suffix == ".wav" and content.startswith(existing)
-        if not (overwrite or is_truncated_audio):
+        if not is_truncated_audio:
             return False
     with open_atomic(path) as file:
         file.write(content)
