@@ -193,6 +193,12 @@ def test_heart_periods_end_at_their_beats(tmp_path, text):
     assert (signal.start_time, signal.end_time) == pytest.approx((0, BEAT_TIMES[-1]))
 
 
+@pytest.mark.parametrize("periods", [[950, 980, 990, 1012], [990, 1000, 1012, 1105]])
+def test_heart_periods_with_thousands_separators(tmp_path, periods):
+    text = "RR\n" + "".join(f"{period:,}\n".replace(",", ".") for period in periods)
+    np.testing.assert_allclose(1000 * read_text(tmp_path, text, "RR", "ibi").values, periods)
+
+
 def test_polar_periods_that_arrive_in_packets_are_contiguous_up_to_a_gap(tmp_path):
     is_received = (BEAT_TIMES < 100) | (BEAT_TIMES > 130)
     dates = pd.to_datetime(START + np.ceil(BEAT_TIMES[is_received]), unit="s").strftime(

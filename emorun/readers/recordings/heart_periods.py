@@ -22,6 +22,9 @@ def convert_periods(values: np.ndarray, unit: str, path: Path) -> np.ndarray:
     periods = np.where(np.isfinite(values) & (values > 0), values, np.nan)
     if np.isnan(periods).all():
         return periods
+    if np.nanmin(periods) >= 1 and 200 < np.nanmax(periods) < 1000:
+        # In a series of 812 and 1.012, the point is a thousands separator.
+        periods = np.where(periods < _MEDIAN_RANGE[1], 1000 * periods, periods)
     median = np.nanmedian(periods)
     scale = find_time_scale(unit) if unit else (1e-3 if median > 200 else 1.0)
     if scale is None or not _MEDIAN_RANGE[0] <= median * scale <= _MEDIAN_RANGE[1]:
