@@ -6,17 +6,16 @@ SciPy's reader rejects string attributes, which openSMILE writes first in every 
 import csv
 import io
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from emorun.errors import InputError
+from emorun.readers.tables.delimited import _parse_rows
 from emorun.readers.tables.grid import Grid, check_shape, convert_series
-from emorun.readers.text import decode_text
+from emorun.readers.tables.text_file import TextFile
 
 # A comment, or a quoted value. A quote inside a word, as in O'Brien, starts no value.
 _LITERAL_PATTERN = re.compile(r"""%.*|'(?<![^\s,{]')(?:[^'\\]|\\.)*'|"(?<![^\s,{]")(?:[^"\\]|\\.)*\"""")
@@ -35,38 +34,48 @@ class _Attribute:
     default: str  # its value in a sparse row that omits it
 
 
+class _LineStream(io.TextIOBase):
+    """A text stream that returns one of `lines` on each read."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self._lines = lines
+
+    def read(self, _size: int | None = -1) -> str:
+        return next(self._lines, "")
+
+
 def read_arff(path: Path, max_rows: int) -> Grid:
     """Read dense and sparse rows. Nominal, string and date attributes are text, and `?` is missing."""
     source = path.name
     literals: dict[str, str] = {}
-    lines = _read_lines(path, literals)
-    attributes = _read_attributes(lines, literals, source)
-    header = [attribute.name for attribute in attributes]
     row_numbers: list[int] = []
-    buffer = io.BytesIO()
-    for number, line in lines:
-        row_numbers.append(number)
-        check_shape(source, len(row_numbers), len(header), max_rows)
-        buffer.write(f"{_normalize_row(line, attributes, f'{source}, row {number}')}\n".encode())
-    if not row_numbers:
-        raise InputError(f"{source}: the ARFF file has no data rows. Add rows below @data.")
-    buffer.seek(0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        frame = pd.read_csv(
-            buffer,
+
+    def normalize_rows(lines: Iterator[tuple[int, str]], attributes: list[_Attribute]) -> Iterator[str]:
+        for number, line in lines:
+            row_numbers.append(number)
+            check_shape(source, len(row_numbers), len(attributes), max_rows)
+            yield _normalize_row(line, attributes, f"{source}, row {number}") + "\n"
+        if not row_numbers:
+            raise InputError(f"{source}: the ARFF file has no data rows. Add rows below @data.")
+
+    with TextFile(path).open_text() as text:
+        lines = _strip_lines(text, literals)
+        attributes = _read_attributes(lines, literals, source)
+        frame = _parse_rows(
+            _LineStream(normalize_rows(lines, attributes)),
+            ",",
+            source,
+            1,
             header=None,
             dtype={index: object for index, item in enumerate(attributes) if not item.is_numeric},
             na_values=[_MISSING, ""],
-            keep_default_na=False,
-            skipinitialspace=True,
             quoting=csv.QUOTE_NONE,
         )
     columns = [_restore_literals(convert_series(series), literals) for _, series in frame.items()]
-    return Grid(source, header, columns, row_numbers, ".")
+    return Grid(source, [attribute.name for attribute in attributes], columns, row_numbers, ".")
 
 
-def _read_lines(path: Path, literals: dict[str, str]) -> Iterator[tuple[int, str]]:
+def _strip_lines(lines: Iterable[str], literals: dict[str, str]) -> Iterator[tuple[int, str]]:
     """Yield the number and text of each line without its comment. Quoted values move to `literals`."""
 
     def replace_literal(match: re.Match[str]) -> str:
@@ -76,8 +85,7 @@ def _read_lines(path: Path, literals: dict[str, str]) -> Iterator[tuple[int, str
         literals[placeholder] = _ESCAPE_PATTERN.sub(r"\1", match[0][1:-1])
         return placeholder
 
-    text = decode_text(path.read_bytes(), path.name)
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(lines, 1):
         if stripped := _LITERAL_PATTERN.sub(replace_literal, line).strip():
             yield number, stripped
 
