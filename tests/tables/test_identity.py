@@ -28,7 +28,16 @@ def add_features(frame, count=3):
 
 @pytest.mark.parametrize(
     "ids",
-    [("1", "001"), ("1.0", "01"), ("S1", "s01"), ("P_2", "P02"), ("sub-03", "sub3"), ("a1_2", "a01_02")],
+    [
+        ("1", "001"),
+        ("1.0", "01"),
+        ("S1", "s01"),
+        ("P_2", "P02"),
+        ("sub-03", "sub3"),
+        ("a1_2", "a01_02"),
+        ("sub-1", "sub-01"),
+        ("s-1_2", "s-1_02"),
+    ],
 )
 def test_padded_ids_are_refused(ids):
     with pytest.raises(InputError, match=f"both '{ids[0]}' and '{ids[1]}'"):
@@ -82,6 +91,16 @@ def test_excluding_the_copy_is_a_remedy():
     ):
         load_frame(frame)
     assert len(load_frame(frame, exclude={"subject": "copy"}).subject_names) == 6
+
+
+@pytest.mark.parametrize("digit_count", [10, 15])
+def test_copy_saved_with_fewer_digits_is_refused(digit_count):
+    frame = make_frame(12)
+    frame[FEATURES] = np.random.default_rng(0).normal(size=(len(frame), 3))
+    copy = frame[:6].assign(subject="copy")
+    copy[FEATURES] = copy[FEATURES].map(lambda value: float(f"{value:.{digit_count}g}"))
+    with pytest.raises(InputError, match="'copy' repeats 6 of '000'"):
+        load_frame(pd.concat([frame, copy]))
 
 
 def test_copy_of_a_subject_with_one_row_is_refused():

@@ -29,9 +29,12 @@ def check_duplicate_rows(dataset: Dataset, table: Table) -> Dataset:
 
     A single shared row, which can be a placeholder for missing values, is only added to the notes.
     """
-    rows = np.flatnonzero(~np.isnan(dataset.X).all(axis=1))
+    # Single precision also matches a copy whose last digits a spreadsheet dropped.
+    with np.errstate(over="ignore"):
+        X = dataset.X.astype(np.float32)
+    rows = np.flatnonzero(~np.isnan(X).all(axis=1))
     cells = pd.DataFrame({"row": rows, "subject": dataset.subjects[rows]})
-    cells["pattern"] = pd.factorize(_hash_rows(dataset.X)[rows])[0]
+    cells["pattern"] = pd.factorize(_hash_rows(X)[rows])[0]
     # A cell is a distinct row (a pattern) within one subject.
     cells = cells.groupby(["pattern", "subject"], sort=False)["row"].agg(row="first", count="size")
     cells = cells.reset_index()
@@ -42,7 +45,7 @@ def check_duplicate_rows(dataset: Dataset, table: Table) -> Dataset:
     if not (subject_counts > 1).any():
         return dataset
 
-    log_chances = _estimate_log_chances(dataset.X, cells.drop_duplicates("pattern")["row"].to_numpy())
+    log_chances = _estimate_log_chances(X, cells.drop_duplicates("pattern")["row"].to_numpy())
     is_distinctive = log_chances + 2 * math.log(len(rows)) < math.log(_MAX_CHANCE)
     sizes = np.bincount(dataset.subjects[rows])
     is_copy = is_shared & is_distinctive & (subject_counts <= _MAX_COPIES)

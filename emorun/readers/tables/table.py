@@ -31,9 +31,13 @@ UNNAMED_PATTERN = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 _CELL_REMEDY = "Correct it, or empty the cell if the value is missing."
 _WHOLE_NUMBER_PATTERN = re.compile(r"^(-?\d+)\.0+$")
-# Leading zeros of a number, but not of its decimals, and a separator between a word and its number.
+# Padding is the leading zeros of a number (not of its decimals), and a separator after a word.
 # A hyphen before an unpadded number can be a minus sign, as in `T-1` beside `T1`.
-_PADDING_PATTERN = re.compile(r"(?<!\d)(?<![\d\W][.,])(?<!^[.,])0+(?=\d)|(?<=[^\W\d_])(?:[ _](?=\d)|-(?=0))")
+_LEADING_ZEROS = r"(?<!\d)(?<![\d\W][.,])(?<!^[.,])0+(?=\d)"
+_PADDING_PATTERNS = (
+    re.compile(_LEADING_ZEROS),
+    re.compile(rf"{_LEADING_ZEROS}|(?<=[^\W\d_])(?:[ _](?=\d)|-(?=0))"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,13 +262,14 @@ def _find_ambiguous_spellings(spellings: dict[str, Counter[str]]) -> list[str]:
 
 def _find_padded_codes(codes: np.ndarray, keys: list[str], scopes: np.ndarray | None) -> list[int]:
     """Return the first codes of one scope whose `keys` differ only in padding: `S1` and `S01`."""
-    stems, distinct = pd.factorize(np.array([_PADDING_PATTERN.sub("", key) for key in keys], dtype=object))
-    if len(distinct) == len(keys):
-        return []
-    groups = stems[codes] if scopes is None else stems[codes] + len(distinct) * scopes
-    first_codes = pd.Series(codes).groupby(groups).transform("first").to_numpy()
-    rows = np.flatnonzero(codes != first_codes)
-    return [first_codes[rows[0]], codes[rows[0]]] if len(rows) else []
+    for pattern in _PADDING_PATTERNS:
+        stems, distinct = pd.factorize(np.array([pattern.sub("", key) for key in keys], dtype=object))
+        if len(distinct) < len(keys):
+            groups = stems[codes] if scopes is None else stems[codes] + len(distinct) * scopes
+            first_codes = pd.Series(codes).groupby(groups).transform("first").to_numpy()
+            if len(rows := np.flatnonzero(codes != first_codes)):
+                return [first_codes[rows[0]], codes[rows[0]]]
+    return []
 
 
 def _find_empty_cells(cells: np.ndarray) -> np.ndarray:
