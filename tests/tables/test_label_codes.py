@@ -29,6 +29,9 @@ CODES = {
     "stray value": lambda rng, y: np.where(IS_FIRST, 11, y),
     "block number": lambda rng, y: 2 * rng.integers(0, 3, len(y)) + y,
     "trigger": lambda rng, y: 100 * y + rng.integers(1, 5, len(y)),
+    "uneven triggers": lambda rng, y: 10 * y + rng.choice([11, 12, 13], len(y), p=[0.7, 0.15, 0.15]),
+    "uneven blocks": lambda rng, y: 3 * (y ^ IS_FIRST) + rng.choice(3, len(y), p=[0.7, 0.15, 0.15]),
+    "rating without its middle": lambda rng, y: 5 + (2 * y - 1) * (2 + rng.binomial(3, 0.2, len(y))),
     "film id": lambda rng, y: 2 * rng.integers(0, 15, len(y)) + y,
     "incomplete": lambda rng, y: np.where(rng.random(len(y)) < 0.3, np.nan, y ^ IS_FIRST),
 }
@@ -66,6 +69,12 @@ def test_thresholded_rating_is_excluded(maximum, step, has_error):
 def test_rating_scale_is_excluded_from_a_small_table():
     values = np.random.default_rng(0).integers(2, 19, 24) / 2
     assert not is_feature(values, values > 5, row_count=4)
+
+
+def test_wide_table_keeps_every_strong_response():
+    y, rng = np.arange(48) % 2, np.random.default_rng(0)
+    responses = pd.DataFrame(rng.normal(3 * y, 1, (1500, 48)).T).add_prefix("f")
+    assert not get_excluded(load_frame(make_table(rng.normal(size=48), y).join(responses)), "column")
 
 
 def test_ratings_behind_quadrants_are_excluded():

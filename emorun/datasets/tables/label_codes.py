@@ -3,6 +3,7 @@
 A strong response separates the classes too. It differs in that its values thin out between the classes.
 """
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,6 +18,7 @@ _MIN_CLASS_ROWS = 5
 _MAX_CODES = 200
 # The end of the usual rating scales. Within it, a count starts at 0, and its classes do not just abut.
 _MAX_SCALE_VALUE = 10
+_MAX_TRUNCATION_P_VALUE = 0.02
 _MAX_EXCEPTION_SHARE = 0.02
 # Where this many rows of a response are expected to cross a threshold, none does in 2% of tables.
 _MIN_EXPECTED_COUNT = 4.0
@@ -51,23 +53,25 @@ def find_label_codes(
         for index, (name, values) in enumerate(zip(names, block, strict=True)):
             if is_discrete[index] and _is_code(values, y, units):
                 reasons[name] = CODE_REASON
-            elif is_separating[index] and _is_thresholded(values, y, trials):
+            elif is_separating[index] and _is_thresholded(values, y, trials, len(columns)):
                 reasons[name] = THRESHOLD_REASON
     return reasons
 
 
 def _screen_columns(sample: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the masks of the columns with few values, and of those on which two classes lie apart."""
+    """Return the masks of the columns with few values, and of those on which the classes form two groups."""
     value_counts = 1 + (np.diff(np.sort(sample, axis=1), axis=1) > 0).sum(axis=1)
-    quartiles = []
+    max_value_count = np.clip(len(y) // 2, 2 * _MAX_SCALE_VALUE + 1, _MAX_CODES)
+    # The range of each class without possible exceptions, of which a sample can hold more than its share.
+    max_trimmed_count = math.ceil(1.5 * _MAX_EXCEPTION_SHARE * len(y))
+    bounds = []
     for code in np.unique(y):
         values = np.sort(sample[:, y == code], axis=1)
-        last_indices = np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True) - 1, 0)
-        quartiles.append(np.take_along_axis(values, np.rint(last_indices * [0.25, 0.75]).astype(int), axis=1))
-    lower, upper = np.moveaxis(np.array(quartiles), 2, 0)
-    return value_counts <= np.clip(len(y) // 2, 2 * _MAX_SCALE_VALUE + 1, _MAX_CODES), np.fmin.reduce(
-        upper
-    ) < np.fmax.reduce(lower)
+        last_indices = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 0)
+        trimmed_counts = np.minimum(np.rint(last_indices / 4).astype(int), max_trimmed_count)
+        bounds.append(values[np.arange(len(values)), [trimmed_counts, last_indices - trimmed_counts]])
+    lower, upper = np.sort(bounds, axis=0).swapaxes(0, 1)
+    return value_counts <= max_value_count, (upper[:-1] < lower[1:]).any(axis=0)
 
 
 def _is_code(values: np.ndarray, y: np.ndarray, units: np.ndarray) -> bool:
@@ -128,24 +132,40 @@ def _has_count_distribution(counts: np.ndarray, levels: np.ndarray) -> bool:
     lower, upper = (np.sort((cumulative >= share).argmax(axis=0)) for share in (0.15, 0.85))
     level_counts = np.count_nonzero(counts, axis=0)
     rare_counts = np.count_nonzero((counts > 0) & (2 * counts <= counts.max(axis=0)), axis=0)
-    return bool(
-        (upper[:-1] < lower[1:]).all() and ((rare_counts >= 2) & (3 * rare_counts >= level_counts)).any()
-    )
+    has_tails = ((rare_counts >= 2) & (3 * rare_counts >= level_counts)).any()
+    return bool((upper[:-1] < lower[1:]).all() and has_tails and not _is_truncated(counts, levels))
 
 
-def _is_thresholded(values: np.ndarray, y: np.ndarray, trials: np.ndarray) -> bool:
+def _is_truncated(counts: np.ndarray, levels: np.ndarray) -> bool:
+    """Whether the highest class starts with a frequent value, below which a Poisson count would continue."""
+    from scipy.special import bdtr, pdtr
+
+    shares, steps = counts / counts.sum(axis=0), levels / np.diff(levels).min()
+    means = steps @ shares
+    class_counts = counts[:, means.argmax()]
+    start = (shares.argmax(axis=1) == means.argmax()).argmax()
+    lower_share = pdtr(np.rint(steps[start]) - 1, means.max())
+    p_value = bdtr(class_counts[:start].sum(), class_counts.sum(), lower_share)
+    is_frequent = class_counts[start] >= max(_MIN_CLASS_ROWS, class_counts.max() / 2)
+    return bool(is_frequent and p_value < _MAX_TRUNCATION_P_VALUE)
+
+
+def _is_thresholded(values: np.ndarray, y: np.ndarray, trials: np.ndarray, column_count: int) -> bool:
     """Whether some classes lie below a value and the others above it, with no gap and almost no overlap."""
     order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     values, trials = values[order], trials[order]
     if len(values) < _MIN_ROWS or values[0] == values[-1]:
         return False
     y = pd.factorize(y[order])[0]
-    lower, medians, upper = (
-        pd.Series(values).groupby(y).quantile(np.array([0.25, 0.5, 0.75])).unstack().T.to_numpy()
+    lower, medians, upper = np.transpose(
+        [np.quantile(values[y == code], [0.25, 0.5, 0.75]) for code in range(y.max() + 1)]
     )
     variances = ((upper - lower) / _NORMAL_IQR) ** 2
     steps = np.flatnonzero(np.diff(values) > 0)
-    min_count = _MIN_EXPECTED_COUNT if _has_half_points(values) else _MIN_CONTINUOUS_EXPECTED_COUNT
+    min_count = _MIN_EXPECTED_COUNT
+    if not _has_half_points(values):
+        # Among thousands of measures, some lack an overlap by chance.
+        min_count = max(_MIN_CONTINUOUS_EXPECTED_COUNT, min_count + math.log(column_count))
     for median in np.unique(medians)[:-1]:
         is_high = medians[y] > median
         if upper[medians <= median].max() >= lower[medians > median].min():
