@@ -62,6 +62,15 @@ def test_extreme_subject_is_marked_but_not_refused(model):
     assert model.predict(new)["out_of_range"].all()
 
 
+def test_one_moderate_outlier_among_many_features_marks_no_row():
+    frame = make_frame()[["subject", "stimulus_set", "emotion"]]
+    frame = frame.join(pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (60, 250))).add_prefix("e"))
+    new = frame[:10].copy()
+    new.loc[0, "e0"], new.loc[1, "e0"], new.loc[2, ["e0", "e1", "e2"]] = 3, 6, 3
+    predictions = train_quickly(frame, models=["knn"]).predict(new)
+    assert predictions["out_of_range"].tolist() == [False, True, True, *[False] * 7]
+
+
 def test_larger_unit_is_marked():
     frame = make_frame().assign(RMSSD=np.random.default_rng(0).uniform(10, 150, 60))
     assert train_quickly(frame).predict(frame.assign(RMSSD=frame["RMSSD"] / 1000))["out_of_range"].all()

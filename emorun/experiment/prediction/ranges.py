@@ -15,6 +15,8 @@ _REFUSED_DISTANCE = 2.0
 _REFUSED_VALUE_SHARE = 0.9
 _MARKED_DISTANCE = 0.5
 _MARKED_RATIO = 10.0
+# Among thousands of features, a few lie that far outside in a third of all real rows.
+_MARKED_FEATURE_SHARE = 0.01
 # The distance that counts as outside for one row. It shrinks with the rows behind a median.
 _ROW_MARGIN = 0.25
 _SHIFTED_FEATURE_SHARE = 0.2
@@ -48,7 +50,8 @@ def check_ranges(dataset: Dataset, pipeline: TablePipeline) -> np.ndarray:
     is_small = (ranges.minima > 0) & (ranges.minima / _MARKED_RATIO > dataset.X) & ~np.isnan(distances)
     shifted_counts = (distances > _ROW_MARGIN).sum(axis=1)
     is_shifted = shifted_counts >= _compute_shifted_limit(dataset, _MIN_SHIFTED_FEATURES)
-    return ((distances > _MARKED_DISTANCE) | is_small).any(axis=1) | is_shifted
+    is_outside = ((distances > _MARKED_DISTANCE) | is_small).mean(axis=1) >= _MARKED_FEATURE_SHARE
+    return (distances > _REFUSED_DISTANCE).any(axis=1) | is_outside | is_shifted
 
 
 def _compute_distances(X: np.ndarray, ranges: FeatureRanges) -> np.ndarray:
@@ -71,7 +74,8 @@ def _check_far_features(dataset: Dataset, ranges: FeatureRanges, distances: np.n
         raise InputError(
             f"{dataset.source}: the model cannot judge features that lie more than {_REFUSED_DISTANCE:g} "
             f"training ranges outside: {_describe_features(dataset, ranges, is_far)}. Use the units and the "
-            "extraction settings of the training table, or train on data like these."
+            "extraction settings of the training table, or train on data like these. If the values are "
+            "artefacts, empty their cells."
         )
 
 
