@@ -77,13 +77,13 @@ class StoredModel:
     speech: SpeechPipeline | None = None
 
 
-def check_output_file(path: Path, overwrite: bool, input_paths: Collection[Path] = ()) -> None:
+def check_output_file(path: Path, overwrite: bool) -> None:
     """Refuse an output `path` that cannot be written, or whose file must not be replaced."""
     if path.is_dir():
         raise InputError(f"{path} is a directory. Give --output the path of a file.")
     if path.exists():
-        if not path.is_file() or any(other.exists() and path.samefile(other) for other in input_paths):
-            raise InputError(f"{path} is an input, or not a regular file. Choose another --output.")
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file. Choose another --output.")
         if not overwrite:
             raise InputError(f"{path} exists. Choose another --output, or pass --overwrite to replace it.")
     parent = next(parent for parent in path.absolute().parents if parent.exists())

@@ -150,7 +150,7 @@ def _add_predictions(
     confidence = probabilities.max(axis=1)
     codes = np.where(confidence >= threshold, probabilities.argmax(axis=1), -1)
     return ids.assign(
-        y_pred=pd.array(list(class_names), "str").take(codes, allow_fill=True),
+        y_pred=pd.Series(list(class_names)).array.take(codes, allow_fill=True),
         confidence=confidence,
         rejected=confidence < threshold,
     )
