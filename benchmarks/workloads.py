@@ -12,12 +12,12 @@ import yaml
 from benchmarks.measurement import EMORUN, Measurement, measure_process, report_target
 from benchmarks.plain_loop import estimate_loop_seconds
 from emorun.config.loader import load_config
-from emorun.config.table import KERNEL_MODELS, SCHEMES
+from emorun.config.table import SCHEMES
 from emorun.experiment.table import prepare_table_experiment
-from emorun.models.registry import compile_model
+from emorun.models.registry import COMPILED_MODELS, compile_model
 
 PAPER_GRID = {
-    "models": list(KERNEL_MODELS),
+    "models": list(COMPILED_MODELS),
     "cv": list(SCHEMES),
     "feature_selection": ["none", "sfs", "sbs"],
     "selection_criterion": "train",
@@ -44,7 +44,7 @@ def simulate_table(
 @contextmanager
 def create_config(table: pd.DataFrame | str, settings: dict) -> Iterator[Path]:
     """Yield a config for `table` (a frame or a path) in a temporary directory, with a warm compile cache."""
-    for model in KERNEL_MODELS:
+    for model in COMPILED_MODELS:
         compile_model(model, print)
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "config.yaml")

@@ -8,7 +8,6 @@ import numpy as np
 from emorun.config.table import SEARCH_METHODS, TableConfig
 from emorun.dataset import Dataset
 from emorun.models.base import FitError, Params
-from emorun.models.registry import get_trainer_factory
 from emorun.preprocessing import fit_scaler
 from emorun.results import FAILED, WARNED, Candidate
 from emorun.scoring import ClassWeights, compute_class_weights
@@ -37,7 +36,7 @@ class TrainingSet:
         self.search_warning = ""  # of the last `select_subset`
         X = dataset.X[rows]
         self.scaler = fit_scaler(X)
-        self.trainer = get_trainer_factory(model, config.models[model])(
+        self.trainer = config.get_model_spec(model).get_trainer_factory()(
             self.scaler.transform(X),
             derive_seed(config.seed, rows, model),
             [candidate.params for candidate in candidates],

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emorun.config.table import BEST, KERNEL_MODELS, VOTED_SUBSETS, TableConfig
+from emorun.config.table import BEST, VOTED_SUBSETS, TableConfig
 from emorun.dataset import Dataset
+from emorun.models.registry import COMPILED_MODELS
 from emorun.results import Candidate, FoldResults, Key, SchemeResults
 from emorun.scoring import ClassWeights, compute_class_weights, compute_score
 
@@ -60,7 +61,7 @@ def rank_candidates(results: FoldResults, y: np.ndarray, weights: ClassWeights) 
 
     def get_sort_key(index: int) -> tuple:
         candidate = results.candidates[index]
-        simplicity = (candidate.params.get("nodes", 0), candidate.model not in KERNEL_MODELS)
+        simplicity = (candidate.params.get("nodes", 0), candidate.model not in COMPILED_MODELS)
         name = (candidate.feature_selection != "none", candidate.model, candidate.feature_selection)
         params = repr(sorted(candidate.params.items()))
         return (has_failed[index], -scores[index], feature_counts[index], *simplicity, *name, params)

@@ -2,16 +2,17 @@
 
 import json
 import math
-from collections.abc import Iterable
 from itertools import product
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from emorun import limits
 from emorun.config.base import Choices, InputPath, Section, Seed, Values, make_key_error, wrap_scalar
 from emorun.config.parser import convert_scalars
 from emorun.errors import suggest_name
+from emorun.models.registry import MODELS
+from emorun.models.spec import ModelSpec
 
 Scheme = Literal["leave-one-out", "subject", "stimulus", "subject-stimulus"]
 SearchMethod = Literal["sfs", "sbs", "sffs", "sbfs"]
@@ -26,18 +27,6 @@ SEARCH_METHODS: tuple[str, ...] = get_args(SearchMethod)
 VOTED_SUBSETS: tuple[str, ...] = get_args(VotedSubset)
 BEST = "best"
 BLOCK_COLUMN = "trial_block"
-KERNEL_MODELS = ("lda", "qda", "knn", "mlp", "rbfn")
-LINEAR_MODELS = ("lda", "logistic", "shrinkage-lda")
-DEFAULT_NODES = {"knn": range(3, 21), "mlp": range(2, 11), "rbfn": range(3, 21)}
-NAMED_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
-    "svm": ("sklearn.svm.SVC", {}),
-    "logistic": ("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}),
-    "random-forest": ("sklearn.ensemble.RandomForestClassifier", {}),
-    "shrinkage-lda": (
-        "sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
-        {"solver": "lsqr", "shrinkage": "auto"},
-    ),
-}
 MIN_LABEL_DEPENDENT_PERMUTATIONS = 20
 
 NodeCount = Annotated[int, Field(ge=1, le=limits.MAX_NODES)]
@@ -158,11 +147,6 @@ class ModelSettings(Section):
             raise ValueError(f"{error}. Use numbers, text, booleans, null, lists and mappings.") from error
         return converted
 
-    def expand_param_grid(self) -> Iterable[dict[str, Any]]:
-        """Yield every combination of `param_grid`."""
-        for values in product(*self.param_grid.values()):
-            yield dict(zip(self.param_grid, values, strict=True))
-
 
 class SchemeSettings(Section):
     """Grouped k-fold instead of leaving out one unit at a time."""
@@ -212,6 +196,14 @@ class PublishedStudy(Section):
     """The published result under each cross-validation scheme."""
 
 
+def _check_nodes(name: str, nodes: list[int], spec: ModelSpec | None) -> None:
+    if not (spec and spec.nodes):
+        *names, last_name = (item.name for item in MODELS.values() if item.nodes)
+        raise make_key_error(name, f"`nodes` applies to {', '.join(names)} and {last_name} only. Remove it.")
+    if min(nodes) < spec.nodes.minimum:
+        raise make_key_error(name, f"nodes={min(nodes)} is too few. Use at least {spec.nodes.minimum}.")
+
+
 class TableConfig(Section):
     """An experiment on a feature table."""
 
@@ -259,22 +251,22 @@ class TableConfig(Section):
 
     @field_validator("models")
     @classmethod
-    def check_models(cls, models: dict[str, ModelSettings]) -> dict[str, ModelSettings]:
-        known_names = [*KERNEL_MODELS, *NAMED_ESTIMATORS]
+    def check_models(cls, models: dict[str, ModelSettings], info: ValidationInfo) -> dict[str, ModelSettings]:
+        if not info.context:
+            return models  # a stored config, whose own estimator may have a name that is now reserved
         for name, settings in models.items():
-            if settings.estimator and name in (BEST, *known_names):
+            spec = MODELS.get(name)
+            if settings.estimator and (spec or name == BEST):
                 raise make_key_error(name, "this name is reserved. Give the estimator another name.")
-            if not settings.estimator and name not in known_names:
-                remedy = f"{suggest_name(name, known_names)} Any other name needs `estimator`."
+            if not (settings.estimator or spec):
+                remedy = f"{suggest_name(name, list(MODELS))} Any other name needs `estimator`."
                 raise make_key_error(name, f"unknown model. {remedy}")
-            if settings.nodes and name not in DEFAULT_NODES:
-                raise make_key_error(name, "`nodes` applies to knn, mlp and rbfn only. Remove it.")
-            if settings.param_grid and name in KERNEL_MODELS:
+            if settings.param_grid and spec and spec.is_compiled:
                 raise make_key_error(
                     name, "`param_grid` applies to scikit-learn classifiers only. Remove it."
                 )
-            if name == "rbfn" and settings.nodes and min(settings.nodes) < 2:
-                raise make_key_error(name, "nodes=1 is too few bases. Use at least 2.")
+            if settings.nodes:
+                _check_nodes(name, settings.nodes, spec)
         return models
 
     @model_validator(mode="after")
@@ -295,6 +287,18 @@ class TableConfig(Section):
             )
             raise make_key_error("feature_selection", message)
         return self
+
+    def get_model_spec(self, model: str) -> ModelSpec:
+        estimator = self.models[model].estimator
+        return ModelSpec(model, model, estimator=estimator) if estimator else MODELS[model]
+
+    def expand_grid(self, model: str) -> list[dict[str, Any]]:
+        """Return the parameters of each candidate of `model`."""
+        settings, nodes = self.models[model], self.get_model_spec(model).nodes
+        if nodes:
+            return [{"nodes": count} for count in sorted(settings.nodes or nodes.default)]
+        grid = settings.param_grid
+        return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
     def get_criterion(self, model: str) -> Criterion:
         return self.models[model].selection_criterion or self.selection_criterion

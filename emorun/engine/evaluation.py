@@ -9,7 +9,6 @@ import numpy as np
 from emorun.config.table import SEARCH_METHODS, TableConfig
 from emorun.dataset import Dataset
 from emorun.engine.executor import Engine
-from emorun.models.registry import estimate_fit_seconds
 from emorun.pipeline import allocate_results, evaluate_splits
 from emorun.results import Candidate, FoldResults
 from emorun.splits import Split
@@ -113,7 +112,7 @@ def _estimate_candidate_seconds(
     size: float = len(candidate.feature_indices or range(n_features))
     if candidate.feature_selection in ("sfs", "sffs"):
         size = 0.6 * _estimate_step_count(candidate.feature_selection, n_features, config)
-    fit_seconds = estimate_fit_seconds(candidate.model, candidate.params, n_rows, size)
+    fit_seconds = config.get_model_spec(candidate.model).estimate_seconds(candidate.params, n_rows, size)
     return estimate_fit_count(candidate, n_features, config) * fit_seconds
 
 
@@ -128,11 +127,11 @@ def _divide_request(
             [_estimate_candidate_seconds(candidate, n_rows, n_features, config) for candidate in group]
         )
         start, end = end, end + len(costs)
-        if model == "knn":
-            # Neighbour counts share their searches, so they stay together.
+        shares_grid_work = config.get_model_spec(model).shares_grid_work
+        if shares_grid_work:  # such candidates stay in one batch
             costs /= len(config.models[model].nodes or costs) ** 0.5
         costs += _CANDIDATE_OVERHEAD_SECONDS
-        parts = np.zeros(len(costs)) if model == "knn" else (costs.cumsum() - costs) // max_seconds
+        parts = np.zeros(len(costs)) if shares_grid_work else (costs.cumsum() - costs) // max_seconds
         for indices in np.split(np.arange(len(costs)), np.flatnonzero(np.diff(parts)) + 1):
             seconds = (
                 costs[indices].sum()

@@ -11,14 +11,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emorun import limits
-from emorun.config.table import ModelSettings
 from emorun.datasets.tables.features import MAX_MAGNITUDE
 from emorun.estimators.validation import check_magnitude, draw_seed, encode_labels
+from emorun.models.arrays import MAX_KERNEL_INPUT
 from emorun.models.base import Classifier, Params, Trainer
 from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS
 from emorun.models.knn import KnnClassifier
-from emorun.models.registry import get_trainer_factory
-from emorun.output.model_arrays import MAX_KERNEL_INPUT
+from emorun.models.registry import MODELS
 from emorun.preprocessing import Scaler, fit_scaler
 from emorun.scoring import ClassWeights, compute_class_weights
 
@@ -26,7 +25,6 @@ ClassWeight = str | Mapping[Any, float] | None
 
 # The integer form of the largest explicit class weight. KNN's votes then fit in int64.
 _WEIGHT_RESOLUTION = 2**32
-_DEFAULT_SETTINGS = ModelSettings()
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator):
@@ -67,9 +65,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         check_magnitude(X, MAX_MAGNITUDE, "Rescale the features.")
         scaler = fit_scaler(X) if self.standardize else None
         seed = draw_seed(getattr(self, "random_state", 0))
-        trainer = get_trainer_factory(self._model, _DEFAULT_SETTINGS)(
-            scale_features(X, scaler), seed, [params]
-        )
+        trainer = MODELS[self._model].get_trainer_factory()(scale_features(X, scaler), seed, [params])
         trainer.set_labels(y, _resolve_class_weights(self.class_weight, y, classes))
         return scaler, trainer
 

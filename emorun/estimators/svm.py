@@ -16,7 +16,7 @@ from emorun.config.speech import InstanceSelection
 from emorun.dataset import combine_codes
 from emorun.datasets.tables.features import MAX_MAGNITUDE
 from emorun.estimators.validation import check_choice, check_magnitude, draw_seed, encode_labels
-from emorun.output.model_arrays import MAX_KERNEL_INPUT
+from emorun.models.arrays import MAX_KERNEL_INPUT
 from emorun.speech_pipeline import FrameTrainingSet, LabelledFrames, SvmOptions
 from emorun.speech_results import SpeechCandidate
 

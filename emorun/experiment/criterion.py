@@ -1,6 +1,6 @@
 """Chooses each model's feature selection criterion from the design."""
 
-from emorun.config.table import KERNEL_MODELS, LINEAR_MODELS, TableConfig
+from emorun.config.table import TableConfig
 from emorun.dataset import Dataset
 from emorun.splits import separates_stimuli
 from emorun.statistics.baselines import predicts_label
@@ -9,8 +9,7 @@ from emorun.statistics.baselines import predicts_label
 def resolve_criteria(config: TableConfig, dataset: Dataset) -> TableConfig:
     """Return `config` with `train` or `inner-cv` for each model whose criterion is `auto`.
 
-    The training score rewards memorising. Linear models cannot do that. The other built-in models can where
-    similar rows share their label, and any other estimator can on every table.
+    The training score rewards memorising, so a model that can memorise these rows takes `inner-cv`.
     """
     if not config.searches:
         return config
@@ -18,7 +17,8 @@ def resolve_criteria(config: TableConfig, dataset: Dataset) -> TableConfig:
     models = dict(config.models)
     for model, settings in config.models.items():
         if config.get_criterion(model) == "auto":
-            can_memorize = model not in LINEAR_MODELS and (has_clusters or model not in KERNEL_MODELS)
+            memorizes = config.get_model_spec(model).memorizes
+            can_memorize = memorizes == "always" or (memorizes == "clusters" and has_clusters)
             criterion = "inner-cv" if can_memorize else "train"
             models[model] = settings.model_copy(update={"selection_criterion": criterion})
     return config.model_copy(update={"models": models})

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from emorun import limits
-from emorun.config.table import DEFAULT_NODES, VOTED_SUBSETS, SchemeSettings, TableConfig
+from emorun.config.table import VOTED_SUBSETS, SchemeSettings, TableConfig
 from emorun.dataset import Dataset
 from emorun.engine.evaluation import Request
 from emorun.errors import InputError, suggest_name
 from emorun.experiment.criterion import resolve_criteria
 from emorun.models.base import Params
-from emorun.models.registry import get_trainer_factory
 from emorun.patterns import match_names
 from emorun.results import Candidate
 from emorun.splits import (
@@ -127,14 +126,11 @@ def _match_features(dataset: Dataset, subset_name: str, patterns: list[str]) -> 
 
 
 def _expand_grid(config: TableConfig, model: str) -> list[Params]:
-    settings = config.models[model]
     try:
-        get_trainer_factory(model, settings)
+        config.get_model_spec(model).get_trainer_factory(config.models[model].param_grid)
     except InputError as error:
         raise InputError(f"models.{model}: {error}") from error
-    if model in DEFAULT_NODES:
-        return [{"nodes": nodes} for nodes in sorted(settings.nodes or DEFAULT_NODES[model])]
-    return list(settings.expand_param_grid())
+    return config.expand_grid(model)
 
 
 def _limit_nodes(
@@ -142,9 +138,10 @@ def _limit_nodes(
 ) -> list[Params]:
     """Refuse more neighbours or bases than the smallest training set allows; trim the default range."""
     n_rows, fold_name = _find_smallest_training_set(config, dataset, model, schemes)
-    if model not in ("knn", "rbfn"):
+    nodes = config.get_model_spec(model).nodes
+    if nodes is None or nodes.spare_rows is None:
         return grid
-    max_nodes = n_rows - (model == "knn")  # a training row is not its own neighbour
+    max_nodes = n_rows - nodes.spare_rows
     allowed = [params for params in grid if params["nodes"] <= max_nodes]
     if not allowed or (config.models[model].nodes and len(allowed) < len(grid)):
         has_criterion_folds = config.searches and config.get_criterion(model) == "inner-cv"

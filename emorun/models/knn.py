@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
+from emorun import limits
+from emorun.models.arrays import ArrayClassifier, Layout, check_range
 from emorun.models.base import Fit, Params, Trainer, transpose_rows
 from emorun.models.kernels.compilation import compile_inline, compile_kernel
-from emorun.models.kernels.neighbors import find_neighbors
+from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS, find_neighbors
 from emorun.scoring import ClassWeights
 
 _RANK_BITS = 16  # low bits of a vote, which break ties; limits.MAX_NODES fits in them
@@ -15,11 +18,25 @@ _TIE_MARGIN = 1e-9
 
 
 @dataclass(frozen=True)
-class KnnClassifier:
+class KnnClassifier(ArrayClassifier):
     X: np.ndarray
     y: np.ndarray
     vote_weights: np.ndarray  # int64, by class
     n_neighbors: int
+
+    LAYOUT: ClassVar[Layout] = {
+        "X": (np.float64, "rows features"),
+        "y": (np.int64, "rows"),
+        "vote_weights": (np.int64, "classes"),
+        "n_neighbors": (np.int64, ""),
+    }
+
+    def check_indices(self, n_classes: int) -> None:
+        n_rows = len(self.y)
+        check_range("the number of rows", n_rows, 1, MAX_TRAINING_ROWS)
+        check_range("n_neighbors", self.n_neighbors, 1, min(n_rows, limits.MAX_NODES))
+        check_range("y", self.y, 0, n_classes - 1)
+        check_range("vote_weights", self.vote_weights, 1, np.iinfo(np.int64).max)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         subset = np.arange(X.shape[1])
@@ -29,6 +46,8 @@ class KnnClassifier:
 
 class KnnTrainer(Trainer):
     """In the training score a row is not its own neighbour."""
+
+    classifier_type = KnnClassifier
 
     _X_test: np.ndarray | None = None
 

@@ -1,9 +1,11 @@
 """Linear discriminant analysis."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, predict_blocks, split_batches
 from emorun.models.gaussian import RANK_TOLERANCE, GaussianTrainer
 from emorun.models.kernels.buffers import (
@@ -20,14 +22,18 @@ from emorun.scoring import ClassWeights
 
 
 @dataclass(frozen=True)
-class LdaClassifier:
+class LdaClassifier(ArrayClassifier):
     coefficients: np.ndarray  # (n_classes, n_features + 1); the last column is the intercept
+
+    LAYOUT: ClassVar[Layout] = {"coefficients": (np.float64, "classes features+1")}
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return predict_blocks(_predict_rows, X, self.coefficients)
 
 
 class LdaTrainer(GaussianTrainer):
+    classifier_type = LdaClassifier
+
     def set_labels(self, y: np.ndarray, weights: ClassWeights) -> None:
         super().set_labels(y, weights)
         self._max_rank = max(len(y) - int(np.count_nonzero(self.class_sizes)), 1)

@@ -6,10 +6,11 @@ logits, so the passes over the data work on *contrasts* with class 0.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, Trainer, predict_blocks
 from emorun.models.kernels.buffers import (
     PAIR,
@@ -32,10 +33,16 @@ _EPSILON = 2.0**-52
 
 
 @dataclass(frozen=True)
-class MlpClassifier:
+class MlpClassifier(ArrayClassifier):
     hidden_weights: np.ndarray  # (n_hidden, n_features + 1), float32
     output_weights: np.ndarray  # (n_classes, n_hidden + 1), float32
     log_class_weights: np.ndarray
+
+    LAYOUT: ClassVar[Layout] = {
+        "hidden_weights": (np.float32, "nodes features+1"),
+        "output_weights": (np.float32, "classes nodes+1"),
+        "log_class_weights": (np.float64, "classes"),
+    }
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return predict_blocks(
@@ -44,6 +51,8 @@ class MlpClassifier:
 
 
 class MlpTrainer(Trainer):
+    classifier_type = MlpClassifier
+
     n_cycles = N_CYCLES
 
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:

@@ -1,9 +1,11 @@
 """Quadratic discriminant analysis."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, predict_blocks, split_batches
 from emorun.models.gaussian import RANK_TOLERANCE, GaussianTrainer
 from emorun.models.kernels.buffers import TILE, allocate_buffer, compute_softmax, count_correct, gather_inputs
@@ -18,16 +20,24 @@ _REGULARIZATION_WARNING = "a class covariance is rank-deficient, so each was rep
 
 
 @dataclass(frozen=True)
-class QdaClassifier:
+class QdaClassifier(ArrayClassifier):
     whitenings: np.ndarray  # (n_classes, n_features, n_features): lower triangular W with WᵀW = S_c⁻¹
     means: np.ndarray  # (n_classes, n_features)
     log_priors: np.ndarray  # including the log class weights
+
+    LAYOUT: ClassVar[Layout] = {
+        "whitenings": (np.float64, "classes features features"),
+        "means": (np.float64, "classes features"),
+        "log_priors": (np.float64, "classes"),
+    }
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return predict_blocks(_predict_rows, X, self.whitenings, self.means, self.log_priors)
 
 
 class QdaTrainer(GaussianTrainer):
+    classifier_type = QdaClassifier
+
     def set_labels(self, y: np.ndarray, weights: ClassWeights) -> None:
         super().set_labels(y, weights)
         identity = np.eye(self.X.shape[1])

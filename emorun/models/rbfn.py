@@ -1,9 +1,11 @@
 """A radial basis function network: mixture centres, one shared width, and least-squares output weights."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, Trainer, predict_blocks, split_batches
 from emorun.models.kernels.buffers import allocate_buffer, copy_matrix, count_correct, gather_inputs
 from emorun.models.kernels.compilation import compile_helper, compile_kernel
@@ -20,11 +22,16 @@ _LANES = 8
 
 
 @dataclass(frozen=True)
-class RbfnClassifier:
+class RbfnClassifier(ArrayClassifier):
     centers: np.ndarray  # (n_bases, n_features)
     output_weights: (
         np.ndarray
     )  # (n_classes, n_bases + 1), times the class weights; the last column is the bias
+
+    LAYOUT: ClassVar[Layout] = {
+        "centers": (np.float64, "nodes features"),
+        "output_weights": (np.float64, "classes nodes+1"),
+    }
 
     def compute_outputs(self, X: np.ndarray) -> np.ndarray:
         """Return the linear outputs (n_rows, n_classes), which can leave [0, 1]."""
@@ -35,6 +42,8 @@ class RbfnClassifier:
 
 
 class RbfnTrainer(Trainer):
+    classifier_type = RbfnClassifier
+
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:
         centers = self._get_centers(params["nodes"], subset[None])
         counts, output_weights = _fit_outputs(

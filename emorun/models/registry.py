@@ -1,50 +1,83 @@
-"""From a model's name to its trainer and its rough cost. Each model is imported on first use."""
+"""The named models. Each one's module is imported on first use."""
 
 from collections.abc import Callable
-from functools import partial
-from importlib import import_module
 
-import numpy as np
+from emorun.models.spec import ModelSpec, NodeGrid
 
-from emorun.config.table import KERNEL_MODELS, NAMED_ESTIMATORS, ModelSettings
-from emorun.models.base import Params, Trainer
-from emorun.scoring import compute_class_weights
+_SPECS = (
+    ModelSpec(
+        "lda",
+        "linear discriminant analysis",
+        trainer="emorun.models.lda:LdaTrainer",
+        estimate_cost=lambda n, d, _: 4_000 + 10 * n + d * (n + d**2 / 10),
+        memorizes="never",
+    ),
+    ModelSpec(
+        "qda",
+        "quadratic discriminant analysis",
+        trainer="emorun.models.qda:QdaTrainer",
+        estimate_cost=lambda n, d, _: 8_000 + 20 * n + d**2 * (n + d) / 4,
+        memorizes="clusters",
+    ),
+    ModelSpec(
+        "knn",
+        "k-nearest neighbours (k = {})",
+        trainer="emorun.models.knn:KnnTrainer",
+        # A training row is not its own neighbour.
+        nodes=NodeGrid(range(3, 21), (3, 5, 9, 15), spare_rows=1),
+        estimate_cost=lambda n, d, _: n * (100 + min(n, 200 * 2 ** min(d, 20)) * (0.5 + d / 20)),
+        shares_grid_work=True,
+        memorizes="clusters",
+    ),
+    ModelSpec(
+        "mlp",
+        "a multilayer perceptron trained by scaled conjugate gradient ({} hidden units; Møller, 1993; "
+        "Nabney, 2004)",
+        trainer="emorun.models.mlp:MlpTrainer",
+        nodes=NodeGrid(range(2, 11), (3, 6)),
+        estimate_cost=lambda n, d, nodes: n * (60 + nodes * (30 + d)),
+        memorizes="clusters",
+    ),
+    ModelSpec(
+        "rbfn",
+        "a radial basis function network ({} basis functions; Nabney, 2004)",
+        trainer="emorun.models.rbfn:RbfnTrainer",
+        nodes=NodeGrid(range(3, 21), (5, 10, 20), minimum=2, spare_rows=0),
+        estimate_cost=lambda n, d, nodes: n * nodes * (18 + 1.5 * d + nodes / 4),
+        memorizes="clusters",
+    ),
+    ModelSpec(
+        "svm",
+        "a support vector machine",
+        estimator="sklearn.svm.SVC",
+        estimate_cost=lambda n, d, _: 1e6 + n**2 * (20 + d),
+    ),
+    ModelSpec(
+        "logistic",
+        "logistic regression",
+        estimator="sklearn.linear_model.LogisticRegression",
+        fixed_params={"max_iter": 1000},
+        memorizes="never",
+    ),
+    ModelSpec(
+        "random-forest",
+        "a random forest",
+        estimator="sklearn.ensemble.RandomForestClassifier",
+        estimate_cost=lambda n, d, _: 60e6 + 20_000 * n * d**0.5,
+    ),
+    ModelSpec(
+        "shrinkage-lda",
+        "linear discriminant analysis with shrinkage",
+        estimator="sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
+        fixed_params={"solver": "lsqr", "shrinkage": "auto"},
+        memorizes="never",
+    ),
+)
+MODELS = {spec.name: spec for spec in _SPECS}
+COMPILED_MODELS = tuple(spec.name for spec in _SPECS if spec.is_compiled)
 
 
-def get_trainer_factory(model: str, settings: ModelSettings) -> Callable[..., Trainer]:
-    """Return the constructor of `model`'s trainer; an external estimator's import path is checked."""
-    if model in KERNEL_MODELS:
-        return getattr(import_module(f"emorun.models.{model}"), f"{model.capitalize()}Trainer")
-
-    from emorun.models.external import ExternalTrainer, import_classifier
-
-    import_path, fixed_params = (settings.estimator, {}) if settings.estimator else NAMED_ESTIMATORS[model]
-    return partial(ExternalTrainer, import_classifier(import_path, settings.param_grid), fixed_params)
-
-
-def compile_model(model: str, show_message: Callable[[str], None]) -> None:
-    """Compile the kernels of a built-in model, unless they are cached."""
-    if model not in KERNEL_MODELS:
-        return
-
-    from emorun.models.kernels.compilation import warm_cache
-
-    X, y, params = np.eye(4), np.arange(4) % 2, {"nodes": 2}
-    trainer = get_trainer_factory(model, ModelSettings())(X, 0, [params])
-    trainer.set_labels(y, compute_class_weights(y, 2, "accuracy"))
-    warm_cache(model, lambda: trainer.predict_subset(params, np.arange(2), X), show_message)
-
-
-def estimate_fit_seconds(model: str, params: Params, n_rows: int, n_features: float) -> float:
-    """Return the rough CPU time of one fit, which sizes tasks and weights the progress."""
-    nodes = params.get("nodes", 1)
-    nanoseconds = {
-        "lda": 4_000 + 10 * n_rows + n_features * (n_rows + n_features**2 / 10),
-        "qda": 8_000 + 20 * n_rows + n_features**2 * (n_rows + n_features) / 4,
-        "knn": n_rows * (100 + min(n_rows, 200 * 2 ** min(n_features, 20)) * (0.5 + n_features / 20)),
-        "mlp": n_rows * (60 + nodes * (30 + n_features)),
-        "rbfn": n_rows * nodes * (18 + 1.5 * n_features + nodes / 4),
-        "random-forest": 60e6 + 20_000 * n_rows * n_features**0.5,
-        "svm": 1e6 + n_rows**2 * (20 + n_features),
-    }.get(model, 3e6 + 100 * n_rows * n_features)
-    return nanoseconds * 1e-9
+def compile_model(name: str, show_message: Callable[[str], None]) -> None:
+    """Compile the kernels of the model `name`, if it has any and they are not cached."""
+    if name in MODELS:
+        MODELS[name].compile_kernels(show_message)

@@ -1,11 +1,14 @@
 """A probabilistic RBF support vector machine: one against one, calibrated on out-of-fold decisions."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 
+from emorun.models.arrays import ArrayClassifier, Layout, check_range
 from emorun.models.base import transpose_rows
 from emorun.models.calibration import couple_pairs, fit_sigmoid, normalize_log_probabilities
 from emorun.models.kernels.compilation import warm_cache
@@ -17,7 +20,7 @@ ABSENT_LOG_PROBABILITY = -50.0
 
 
 @dataclass(frozen=True)
-class SvmClassifier:
+class SvmClassifier(ArrayClassifier):
     """Pairs of the classes present are in the order of `itertools.combinations`."""
 
     n_classes: int
@@ -29,6 +32,29 @@ class SvmClassifier:
     intercepts: np.ndarray  # (n_pairs,)
     sigmoids: np.ndarray  # (n_pairs, 2): Platt's A and B
     log_class_weights: np.ndarray  # (len(classes),)
+
+    LAYOUT: ClassVar[Layout] = {
+        "n_classes": (np.int64, ""),
+        "classes": (np.int64, "present"),
+        "gamma": (np.float64, ""),
+        "support_vectors": (np.float64, "vectors features"),
+        "class_offsets": (np.int64, "present+1"),
+        "coefficients": (np.float64, "present-1 vectors"),
+        "intercepts": (np.float64, "pairs"),
+        "sigmoids": (np.float64, "pairs sigmoid"),
+        "log_class_weights": (np.float64, "present"),
+    }
+
+    def check_indices(self, n_classes: int) -> None:
+        check_range("the length of a sigmoid", self.sigmoids.shape[1], 2, 2)
+        classes, n_vectors = self.classes, len(self.support_vectors)
+        n_pairs = math.comb(len(classes), 2)
+        check_range("n_classes", self.n_classes, n_classes, n_classes)
+        check_range("the number of intercepts", len(self.intercepts), n_pairs, n_pairs)
+        check_range("gamma", self.gamma, 0, math.inf)
+        check_range("each step of classes", np.diff(classes, prepend=-1, append=n_classes), 1, n_classes)
+        offset_steps = np.diff(self.class_offsets, prepend=0, append=n_vectors)
+        check_range("each step of class_offsets", offset_steps, 0, n_vectors)
 
     def compute_decisions(self, X: np.ndarray) -> np.ndarray:
         """Return the decision values (n_pairs, n_rows); a positive one favours the pair's first class."""

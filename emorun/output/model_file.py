@@ -11,13 +11,14 @@ import numpy as np
 
 from emorun import limits
 from emorun.archive import read_archive, write_archive
-from emorun.config.table import KERNEL_MODELS, TableConfig
+from emorun.config.table import TableConfig
 from emorun.dataset import IntervalCount
 from emorun.errors import InputError
 from emorun.features.mfcc import N_MFCC
 from emorun.files import open_atomic
+from emorun.models.arrays import check_layout, check_range
 from emorun.models.base import Classifier
-from emorun.output.model_arrays import check_layout, check_range, restore_classifier
+from emorun.models.registry import MODELS
 from emorun.output.storage import RESULTS_FILE
 from emorun.preprocessing import Scaler
 
@@ -128,7 +129,10 @@ def load_classifier(model: StoredModel, trusted: Collection[str] = ()) -> Classi
         if model.speech is None:
             raise ValueError("it has no classifier")
         check_range("the number of features", n_features, N_MFCC, N_MFCC)
-        return restore_classifier("svm", model.speech.arrays, n_classes, n_features)
+
+        from emorun.models.svm import SvmClassifier
+
+        return SvmClassifier.restore(model.speech.arrays, n_classes, n_features)
 
     scaler = model.table.scaler
     # A constant feature has an infinite scale.
@@ -139,8 +143,9 @@ def load_classifier(model: StoredModel, trusted: Collection[str] = ()) -> Classi
         check_layout(vars(ranges), dict.fromkeys(vars(ranges), (np.float64, "features")), features=n_features)
     if model.table.session_size is not None:
         check_range("session_size", model.table.session_size, 1, sys.maxsize)
-    if model.table.model in KERNEL_MODELS:
-        return restore_classifier(model.table.model, model.table.arrays, n_classes, n_features)
+    # The content decides the decoder, since the implementation behind a name can change.
+    if "estimator" not in model.table.arrays:
+        return MODELS[model.table.model].restore_classifier(model.table.arrays, n_classes, n_features)
 
     from emorun.output.model_skops import restore_estimator
 

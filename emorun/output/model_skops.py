@@ -6,8 +6,8 @@ import numpy as np
 import skops.io
 
 from emorun.errors import InputError
+from emorun.models.arrays import check_layout, check_range
 from emorun.models.external import ExternalClassifier
-from emorun.output.model_arrays import check_layout, check_range
 
 # The parts of scikit-learn's classifiers that skops does not trust by itself.
 ALLOWED_TYPES = frozenset(

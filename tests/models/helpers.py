@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from emorun.config.table import ModelSettings
-from emorun.models.registry import get_trainer_factory
+from emorun.models.registry import MODELS
 from emorun.scoring import compute_class_weights
 
 
@@ -18,7 +17,7 @@ def make_blobs(seed, n_rows, n_features, n_classes, n_test=25):
 
 
 def create_trainer(model, X, y, params=None, scoring="accuracy", n_classes=None, **options):
-    trainer = get_trainer_factory(model, ModelSettings())(X, 0, [params or {}], **options)
+    trainer = MODELS[model].get_trainer_factory()(X, 0, [params or {}], **options)
     trainer.set_labels(y, compute_class_weights(y, n_classes or y.max() + 1, scoring))
     return trainer
 

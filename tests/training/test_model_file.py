@@ -12,7 +12,8 @@ from pandas.testing import assert_frame_equal
 
 import emorun
 from emorun import InputError
-from emorun.config.table import KERNEL_MODELS, NAMED_ESTIMATORS
+from emorun.models.registry import COMPILED_MODELS
+from emorun.models.registry import MODELS as MODEL_SPECS
 from emorun.output import model_file
 from emorun.preprocessing import Scaler
 from tests.estimators.helpers import make_frame
@@ -20,7 +21,7 @@ from tests.training.helpers import ThirdPartyClassifier, UnstorableClassifier, t
 
 FRAME = make_frame()
 MODELS = {
-    **dict.fromkeys([*KERNEL_MODELS, *NAMED_ESTIMATORS]),
+    **dict.fromkeys(MODEL_SPECS),
     **{name: {"nodes": 3} for name in ("knn", "mlp", "rbfn")},
     "random-forest": {"param_grid": {"n_estimators": 3}},
     "boosting": {
@@ -60,7 +61,7 @@ def test_a_loaded_model_predicts_the_same_without_pickle(name, tmp_path, monkeyp
     assert (repr(loaded.score), loaded.versions["emorun"]) == (repr(model.score), emorun.__version__)
 
 
-@pytest.mark.parametrize("name", [*KERNEL_MODELS, "logistic"])
+@pytest.mark.parametrize("name", [*COMPILED_MODELS, "logistic"])
 def test_inconsistent_arrays_are_refused(name, tmp_path):
     model, path = train_named(name), tmp_path / "model"
     arrays = model.stored.table.arrays

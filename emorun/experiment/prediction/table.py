@@ -16,8 +16,8 @@ from emorun.datasets.tables.wide import get_wide_fields
 from emorun.errors import InputError, format_names
 from emorun.experiment.prediction.ranges import check_ranges, check_raw_ranges
 from emorun.experiment.prediction.sessions import check_sessions
+from emorun.models.arrays import MAX_KERNEL_INPUT
 from emorun.models.base import Classifier, FitError
-from emorun.output.model_arrays import MAX_KERNEL_INPUT
 from emorun.output.model_file import StoredModel, TablePipeline
 from emorun.patterns import match_names
 from emorun.preprocessing import Scaler

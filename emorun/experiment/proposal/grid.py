@@ -13,6 +13,7 @@ from emorun.dataset import Dataset
 from emorun.errors import InputError
 from emorun.experiment.plan import Plan, make_plan
 from emorun.experiment.validation.cost import estimate_config_seconds
+from emorun.models.registry import MODELS
 from emorun.splits import (
     count_balanced_trial_folds,
     count_outer_folds,
@@ -32,7 +33,6 @@ _FOLD_COUNT = 10
 _REDUCED_FOLD_COUNT = 5
 _MIN_ROWS_PER_FEATURE = 3  # with fewer, covariance matrices and feature searches overfit
 _MAX_SELECTED_FEATURES = 10
-_NODES = {"knn": [3, 5, 9, 15], "mlp": [3, 6], "rbfn": [5, 10, 20]}
 
 # Models and feature selections, from the most to the least expensive.
 _GRIDS = (
@@ -118,6 +118,6 @@ def _propose_folds(dataset: Dataset, scheme: str, is_reduced: bool) -> Settings:
 
 def _propose_nodes(model: str, n_rows: int) -> Settings:
     """Keep the node counts well below the rows of an inner training set."""
-    if model not in _NODES:
+    if not (nodes := MODELS[model].nodes):
         return {}
-    return {"nodes": [nodes for nodes in _NODES[model] if nodes <= n_rows / 12] or _NODES[model][:1]}
+    return {"nodes": [count for count in nodes.proposed if count <= n_rows / 12] or [nodes.proposed[0]]}

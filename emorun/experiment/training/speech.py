@@ -18,7 +18,6 @@ from emorun.experiment.speech_folds import find_split_indices, select_labelled_f
 from emorun.frame_splits import find_divided_units
 from emorun.models.svm import compile_svm
 from emorun.output.metadata import get_versions
-from emorun.output.model_arrays import export_classifier
 from emorun.output.model_file import ModelScore, SpeechPipeline, StoredModel
 from emorun.scoring import compute_chance_score, compute_class_weights, compute_score
 from emorun.seeding import derive_seed
@@ -66,7 +65,7 @@ def build_speech_model(config: SpeechConfig, engine: Engine) -> TrainedModel:
         score=_score_frames(experiment, y_pred),
         is_synthetic=dataset.is_synthetic,
         versions=get_versions(),
-        speech=SpeechPipeline(export_classifier(classifier), experiment.dataset.max_frequency),
+        speech=SpeechPipeline(classifier.export_arrays(), experiment.dataset.max_frequency),
     )
     return TrainedModel(stored, classifier)
 

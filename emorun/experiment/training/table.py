@@ -8,7 +8,7 @@ import numpy as np
 
 from emorun.config.loader import Config
 from emorun.config.speech import SpeechConfig
-from emorun.config.table import BEST, KERNEL_MODELS, VOTED_SUBSETS, TableConfig
+from emorun.config.table import BEST, VOTED_SUBSETS, TableConfig
 from emorun.datasets.tables.loader import load_table_dataset
 from emorun.engine.evaluation import Request, evaluate_candidates
 from emorun.engine.executor import Engine
@@ -19,9 +19,9 @@ from emorun.experiment.prediction.model import TrainedModel
 from emorun.experiment.prediction.ranges import measure_ranges
 from emorun.experiment.prediction.sessions import measure_session_size
 from emorun.experiment.table import prepare_table_experiment
+from emorun.models.arrays import ArrayClassifier
 from emorun.models.base import Classifier, FitError
 from emorun.output.metadata import get_versions
-from emorun.output.model_arrays import export_classifier
 from emorun.output.model_file import FeatureRanges, ModelScore, StoredModel, TablePipeline
 from emorun.output.table.finding import SCHEME_SCOPES
 from emorun.output.table.key_scores import score_keys
@@ -172,8 +172,8 @@ def _fit_all_rows(plan: Plan, candidate: Candidate, engine: Engine) -> tuple[np.
 
 
 def _export_arrays(model: str, classifier: Classifier) -> dict[str, np.ndarray]:
-    if model in KERNEL_MODELS:
-        return export_classifier(classifier)
+    if isinstance(classifier, ArrayClassifier):
+        return classifier.export_arrays()
 
     from emorun.experiment.training.estimator_probe import export_loadable
 

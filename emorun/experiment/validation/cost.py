@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emorun.config.table import DEFAULT_NODES, TableConfig
+from emorun.config.table import TableConfig
 from emorun.dataset import Dataset
 from emorun.engine.evaluation import Request, estimate_seconds
 from emorun.experiment.criterion import resolve_criteria
@@ -30,12 +30,8 @@ def estimate_config_seconds(config: TableConfig, dataset: Dataset) -> float:
     n_rows, n_features = dataset.X.shape
     candidates = [
         Candidate(model, params, method)
-        for model, settings in config.models.items()
-        for params in (
-            [{"nodes": nodes} for nodes in settings.nodes or DEFAULT_NODES[model]]
-            if model in DEFAULT_NODES
-            else settings.expand_param_grid()
-        )
+        for model in config.models
+        for params in config.expand_grid(model)
         for method in [*config.feature_selection, *config.feature_subsets]
     ]
     seconds = estimate_output_seconds(config, n_rows)

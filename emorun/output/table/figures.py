@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emorun.config.table import BEST, DEFAULT_NODES, VOTED_SUBSETS
+from emorun.config.table import BEST, VOTED_SUBSETS
 from emorun.output.document import Figure, format_percent
 from emorun.output.figure_axes import make_category_axis, make_numeric_axis, make_percent_axis
 from emorun.output.figures import (
@@ -141,7 +141,9 @@ def _draw_scores(source: _Source) -> Figure | None:
 def _draw_nodes(source: _Source) -> Figure | None:
     column = source.results.config.scoring
     table = source.tables["cv_results"]
-    table = table[table["model"].isin(DEFAULT_NODES) & ~table["selection_bias"]].dropna(subset=column)
+    config = source.results.config
+    models = [model for model in config.models if config.get_model_spec(model).nodes]
+    table = table[table["model"].isin(models) & ~table["selection_bias"]].dropna(subset=column)
     models = [
         model for model, rows in table.groupby("model", sort=False) if rows["param_nodes"].nunique() > 1
     ]

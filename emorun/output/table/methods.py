@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from emorun.config.table import DEFAULT_NODES, KERNEL_MODELS, NAMED_ESTIMATORS, TableConfig
+from emorun.config.table import TableConfig
 from emorun.dataset import Dataset, has_constant_labels
 from emorun.errors import format_names
 from emorun.output.metadata import RunInfo
@@ -17,18 +17,6 @@ from emorun.splits import INNER_STIMULUS_FOLDS, get_factor_names, is_stratified
 from emorun.statistics.uncertainty import find_stimulus_units
 
 _MAX_LISTED_VALUES = 10
-_MODEL_NAMES = {
-    "lda": "linear discriminant analysis",
-    "qda": "quadratic discriminant analysis",
-    "knn": "k-nearest neighbours (k = {})",
-    "mlp": "a multilayer perceptron trained by scaled conjugate gradient ({} hidden units; Møller, 1993; "
-    "Nabney, 2004)",
-    "rbfn": "a radial basis function network ({} basis functions; Nabney, 2004)",
-    "svm": "a support vector machine",
-    "logistic": "logistic regression",
-    "random-forest": "a random forest",
-    "shrinkage-lda": "linear discriminant analysis with shrinkage",
-}
 SEARCH_NAMES = {
     "sfs": "sequential forward selection",
     "sbs": "sequential backward selection",
@@ -44,9 +32,8 @@ _VOTED_SUBSET_DESCRIPTIONS = {
 def build_methods(results: TableResults, tables: Tables, info: RunInfo) -> list[str]:
     """Return three paragraphs: data, classification and statistics."""
     config = results.config
-    has_kernels = any(model in KERNEL_MODELS for model in config.models)
-    has_external = any(model not in KERNEL_MODELS for model in config.models)
-    libraries = [*["numba"] * has_kernels, *["scikit-learn"] * has_external]
+    is_compiled = {config.get_model_spec(model).is_compiled for model in config.models}
+    libraries = [name for name, flag in (("numba", True), ("scikit-learn", False)) if flag in is_compiled]
     paragraphs = [
         _describe_data(results),
         [
@@ -156,18 +143,17 @@ def _describe_models(results: TableResults) -> list[str]:
 
 
 def _describe_model(results: TableResults, model: str) -> str:
-    settings = results.config.models[model]
-    if model in DEFAULT_NODES:
+    settings, spec = results.config.models[model], results.config.get_model_spec(model)
+    if spec.nodes:
         candidates = results.schemes[0].outer.candidates
         nodes = sorted({candidate.params["nodes"] for candidate in candidates if candidate.model == model})
         is_contiguous = nodes[-1] - nodes[0] == len(nodes) - 1
-        return _MODEL_NAMES[model].format(format_range(nodes) if is_contiguous else _format_values(nodes))
-    if model in KERNEL_MODELS:
-        return _MODEL_NAMES[model]
-    path = settings.estimator or NAMED_ESTIMATORS[model][0]
+        return spec.description.format(format_range(nodes) if is_contiguous else _format_values(nodes))
+    if not (path := spec.estimator):
+        return spec.description
     details = [path, *(f"{name} = {_format_values(values)}" for name, values in settings.param_grid.items())]
     details += ["Pedregosa et al., 2011"] * path.startswith("sklearn.")
-    return f"{_MODEL_NAMES.get(model, model)} ({'; '.join(details)})"
+    return f"{spec.description} ({'; '.join(details)})"
 
 
 def _format_values(values: list) -> str:
