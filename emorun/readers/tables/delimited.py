@@ -3,11 +3,12 @@
 import csv
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -67,11 +68,14 @@ def read_delimited(path: Path, expected_columns: Sequence[str], decimal: str | N
     # The first line fixes the width, with a spare column for rows that end in a delimiter.
     first_line = delimiter.join(map(str, range(width + 1)))
 
+    def check_rows(row_number: int) -> None:
+        with file.open_text(row_ends[header_index]) as text:
+            _check_rows(text, delimiter, width + 1, source, row_number)
+
     def parse(**options: Any) -> pd.DataFrame:
-        with file.open_text() as text:
-            text.read(row_ends[header_index])
+        with file.open_text(row_ends[header_index]) as text:
             stream = RowStream(f"{first_line}\n", text, source)
-            return _parse_rows(stream, delimiter, source, first_row_number, **options)
+            return _parse_rows(stream, delimiter, source, first_row_number, check_rows, **options)
 
     text_indices = _find_text_columns(header, sample, expected_columns)
     # The first column keeps `NA` as text, so that a row of missing values is not taken for an empty row.
@@ -176,20 +180,35 @@ def _find_text_columns(header: list[str], rows: list[list[str]], expected_column
 
 
 def _parse_rows(
-    stream: Any, delimiter: str, source: str, first_row_number: int, **options: Any
+    stream: Any,
+    delimiter: str,
+    source: str,
+    first_row_number: int,
+    check_rows: Callable[[int], None] = lambda _: None,
+    **options: Any,
 ) -> pd.DataFrame:
+    """After a ParserError, `check_rows(first_row_number)` can raise an error that names the row."""
     options |= {"skipinitialspace": True, "skip_blank_lines": False, "keep_default_na": False}
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(stream, sep=delimiter, **_FLOAT_OPTIONS, **options)
     except pd.errors.ParserError as error:
-        if match := re.search(r"fields in line (\d+)", str(error)):
-            raise _make_surplus_error(source, int(match[1]) - 2 + first_row_number) from error
-        if match := re.search(r"inside string starting at row (\d+)", str(error)):
-            location = f"{source}, row {int(match[1]) - 1 + first_row_number}"
-            raise InputError(f"{location}: a quote is never closed. Close or remove it.") from error
+        check_rows(first_row_number)
         raise InputError(f"{source}: {str(error).strip()} Save the table as CSV again.") from error
+
+
+def _check_rows(text: TextIO, delimiter: str, max_cells: int, source: str, row_number: int) -> None:
+    """Raise for the first malformed row, which ParserError does not expose. `text` starts at `row_number`."""
+    # An unclosed quote consumes the appended empty row, or exceeds the field size limit.
+    with suppress(csv.Error):
+        for row in csv.reader(chain(text, [""]), delimiter=delimiter, skipinitialspace=True):
+            if len(row) > max_cells:
+                raise _make_surplus_error(source, row_number)
+            row_number += 1
+        if not row:
+            return
+        row_number -= 1
+    raise InputError(f"{source}, row {row_number}: a quote is never closed. Close or remove it.")
 
 
 def _check_surplus_cells(columns: list[np.ndarray], source: str, first_row_number: int) -> None:

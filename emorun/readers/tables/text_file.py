@@ -27,12 +27,13 @@ class TextFile:
         self._encoding = detect_encoding(_read_sample(path))
 
     @contextmanager
-    def open_text(self) -> Iterator[TextIO]:
+    def open_text(self, character_offset: int = 0) -> Iterator[TextIO]:
         if self._content is None and describe_files([self.path]) != self._description:
             raise InputError(f"{self.path.name}: the file changed while it was read. Run the command again.")
         file = self.path.open("rb") if self._content is None else io.BytesIO(self._content)
         try:
             with io.TextIOWrapper(file, self._encoding, newline="") as text:
+                text.read(character_offset)
                 yield text
         except UnicodeDecodeError as error:
             raise InputError(
