@@ -7,7 +7,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -22,10 +22,9 @@ REPORTED_ERRORS = (InputError, OSError, MemoryError)
 RESUME_HINT = "Repeat the command to resume."
 
 _STORAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_ERASE_LINE = "\r\x1b[K"
 _CONTROL_PATTERN = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
-_has_status_line = False
+live_displays = ExitStack()  # erased from the terminal before each line of output
 
 
 def escape_controls(text: str) -> str:
@@ -34,8 +33,8 @@ def escape_controls(text: str) -> str:
 
 
 def print_line(text: str = "", *, is_message: bool = False) -> None:
-    if _has_status_line:
-        print_status("")
+    with suppress(OSError):  # the terminal can be closed during a run
+        live_displays.close()
     _write_text(sys.stderr if is_message else sys.stdout, f"{escape_controls(text)}\n")
 
 
@@ -44,13 +43,6 @@ class MessageHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         print_line(record.getMessage(), is_message=True)
-
-
-def print_status(text: str) -> None:
-    """Show a line on the terminal until the next output replaces it."""
-    global _has_status_line
-    _has_status_line = bool(text)
-    _write_text(sys.stderr, _ERASE_LINE + escape_controls(text))
 
 
 def _write_text(stream: TextIO | None, text: str) -> None:

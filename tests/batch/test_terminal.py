@@ -4,23 +4,22 @@ import os
 import pty
 import re
 import sys
-import termios
 from types import SimpleNamespace
 
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
+from rich.cells import cell_len
 
 from emorun.cli import progress
 from tests.batch.helpers import finish_process, start_python, write_config
 
 
-def report_progress(monkeypatch, step_count):
+def report_progress(monkeypatch, step_count, stage="Fitting"):
     """Report a stage whose steps take one second each."""
     clock = iter(range(step_count + 1))
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     display = progress.create_progress()
     for step in range(step_count + 1):
-        display.update_stage("Fitting", step, step_count)
+        display.update_stage(stage, step, step_count)
 
 
 def test_log_has_a_few_plain_lines(monkeypatch, capsys):
@@ -31,29 +30,26 @@ def test_log_has_a_few_plain_lines(monkeypatch, capsys):
     assert len(lines) == 6
 
 
-def test_terminal_shows_a_bar_within_its_width(monkeypatch):
+@pytest.mark.parametrize("stage", ["Fitting", "[/min] 心拍数"])
+def test_terminal_shows_a_bar_within_its_width(monkeypatch, stage):
     reader, writer = pty.openpty()
-    termios.tcsetwinsize(writer, (24, 44))
-    with os.fdopen(writer, "w") as terminal, monkeypatch.context() as patch:
+    with os.fdopen(writer, "w", encoding="utf-8") as terminal, monkeypatch.context() as patch:
         patch.setenv("TERM", "xterm")
+        patch.setenv("COLUMNS", "50")
+        patch.delenv("NO_COLOR", raising=False)
         patch.setattr(sys, "stderr", terminal)
-        report_progress(patch, 4)
-        output = ""
-        while "\n" not in output:
-            output += os.read(reader, 10_000).decode()
+        report_progress(patch, 4, stage)
+        output = b""
+        while not output.endswith(b" s\r\n"):
+            output += os.read(reader, 10_000)
     os.close(reader)
-    lines = output.split("\r\x1b[K")
-    assert "Fitting [#####-----] 50%, 0:00:02 remaining" in lines
-    assert lines[-1] == "Fitting: done in 4.0 s\r\n"
-    assert max(map(len, lines)) < 44
-
-
-@given(st.text("ab ", max_size=60), st.floats(0, 1), st.integers(1, 200))
-def test_bar_fits_any_width_and_keeps_the_status(stage, fraction, width):
-    status = "42%, 0:01:23 remaining"
-    line = progress.format_bar(stage, fraction, status, width)
-    assert len(line) <= width
-    assert line.endswith(status[:width])
+    *bars, last_line = (
+        re.sub(r"\x1b\[[\d;?]*[a-zA-Z]|[\r\n]", "", line) for line in output.decode().split("\x1b[2K")
+    )
+    assert any(re.fullmatch(rf"{re.escape(stage)} ━[━╸╺]+ 50%, 0:00:02 remaining", bar) for bar in bars)
+    assert max(map(cell_len, bars)) == 50
+    assert last_line == f"{stage}: done in 4.0 s"
+    assert output.index(b"\x1b[?25h") < output.index(b"50%")  # the cursor is visible during the stage
 
 
 def test_closed_pipe_does_not_stop_the_run(tmp_path):
