@@ -2,7 +2,7 @@
 
 import json
 import re
-import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,11 +19,32 @@ from tests.getting_started.helpers import invoke_cli, make_study
 from tests.table_results.helpers import simulate_table
 from tests.table_results.test_summary import summarize_table
 
+CLOCK = SimpleNamespace()
 
-class EndlessClassifier(DummyClassifier):
+
+class SlowClassifier(DummyClassifier):
+    """Advances a simulated CPU clock instead of computing."""
+
     def fit(self, X, y):
-        while True:
-            pass
+        CLOCK.seconds += CLOCK.compute_fit_seconds(len(X))
+        return super().fit(X, y)
+
+
+@pytest.fixture
+def estimate_slow_workload(tmp_path, monkeypatch):
+    """Return a function of a fit's cost by row count and the overrides. Five folds train on 4,800 rows."""
+    simulate_table(n_subjects=1000).to_csv(tmp_path / "data.csv", index=False)
+    settings = {"data": {"path": "data.csv"}, "cv": {"subject": {"n_splits": 5}}, "feature_selection": "none"}
+    settings["models"] = {"slow": {"estimator": f"{__name__}.SlowClassifier"}}
+    (tmp_path / "data.yaml").write_text(yaml.safe_dump(settings))
+    monkeypatch.setattr(timing, "time", SimpleNamespace(thread_time=lambda: CLOCK.seconds))
+
+    def estimate_workload(compute_fit_seconds, *overrides):
+        CLOCK.seconds, CLOCK.compute_fit_seconds = 0.0, compute_fit_seconds
+        plan = prepare_table_experiment(load_config(tmp_path / "data.yaml", overrides)).plan
+        return timing.measure_workload([plan], print)
+
+    return estimate_workload
 
 
 @pytest.fixture
@@ -102,11 +123,37 @@ def test_failing_candidate_is_reported(config_path):
     assert "a sampled fit failed. svm(C=-1)" in output
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
-def test_endless_fit_gives_a_lower_bound(config_path, monkeypatch):
-    monkeypatch.setattr(timing, "_TIMEOUT_SECONDS", 0.2)
-    override = f"models={{endless: {{estimator: {__name__}.EndlessClassifier}}}}"
-    assert "Estimated time: at least" in invoke_cli("validate", config_path, "--set", override)
+def test_estimate_follows_the_measured_fit_time(estimate_slow_workload):
+    workload = estimate_slow_workload(lambda row_count: 1e-4 * row_count)
+    assert workload.cpu_seconds == pytest.approx(5 * 0.48)
+
+
+def test_slow_first_fit_does_not_inflate_the_estimate(estimate_slow_workload):
+    workload = estimate_slow_workload(lambda _: 0.1 if CLOCK.seconds else 5.0)
+    assert workload.cpu_seconds == pytest.approx(5 * 0.1)
+
+
+def test_cost_model_replaces_a_time_below_the_clock_resolution(estimate_slow_workload):
+    workload = estimate_slow_workload(lambda _: 0.0)
+    assert workload.cpu_seconds == pytest.approx(workload.modelled_seconds)
+
+
+@pytest.mark.parametrize("selection", ["none", "sbs"])
+def test_slow_estimator_is_fitted_on_few_rows(estimate_slow_workload, selection):
+    estimate_slow_workload(lambda row_count: 1e-9 * row_count**3, f"feature_selection={selection}")
+    assert 0 < CLOCK.seconds < 5  # one fit of all rows takes 110 s
+
+
+@pytest.mark.parametrize("model", ["knn", "rbfn"])
+def test_sample_with_fewer_rows_than_nodes_does_not_fail(config_path, model):
+    simulate_table(n_subjects=120).to_csv(config_path.with_name("data.csv"), index=False)
+    overrides = [
+        f"models={{{model}: {{nodes: [150]}}}}",
+        "feature_selection=sfs",
+        "selection_criterion=inner-cv",
+    ]
+    plan = prepare_table_experiment(load_config(config_path, [*overrides, "cv=subject"])).plan
+    assert timing.measure_workload([plan], print).failures == ()
 
 
 @pytest.mark.parametrize(
@@ -115,24 +162,6 @@ def test_endless_fit_gives_a_lower_bound(config_path, monkeypatch):
 )
 def test_duration_format(seconds, expected):
     assert format_duration(seconds) == expected
-
-
-def test_one_slow_sample_does_not_inflate_the_estimate(config_path, monkeypatch):
-    plan = prepare_table_experiment(load_config(config_path, ["models=lda", "feature_selection=none"])).plan
-    samples = []
-
-    def time_requests(sample, labelings, requests):
-        """Report the modelled time, and a compilation during the first sample of the most splits."""
-        seconds = timing.estimate_seconds(requests, len(sample.dataset.feature_names), sample.config)
-        samples.append(len(requests))
-        is_compiling = len(requests) == n_splits and samples.count(n_splits) == 1
-        return seconds + is_compiling, 1, ""
-
-    n_splits = min(sum(len(request.splits) for request in plan.list_requests()), timing._MAX_SAMPLE_SPLITS)
-    monkeypatch.setattr(timing, "_time_requests", time_requests)
-    workload = timing.measure_workload([plan], print)
-    assert samples.count(n_splits) == 2
-    assert workload.cpu_seconds == pytest.approx(workload.modelled_seconds)
 
 
 def test_validate_shows_the_design_caveats_of_a_run(tmp_path):

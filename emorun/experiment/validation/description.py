@@ -211,8 +211,8 @@ def _describe_workload(workload: Workload, engine: Engine, serial_seconds: float
     seconds = serial_seconds + workload.cpu_seconds / workers + _WORKER_START_SECONDS * (workers > 1)
     return [
         f"Fits: about {float(f'{workload.n_fits:.2g}'):,.0f}",
-        f"Estimated time: {'at least' if workload.is_lower_bound else 'about'} {format_duration(seconds)} "
-        f"with {workers} worker(s); the fits take {format_duration(workload.cpu_seconds)} of CPU time",
+        f"Estimated time: about {format_duration(seconds)} with {workers} worker(s); "
+        f"the fits take {format_duration(workload.cpu_seconds)} of CPU time",
         *(f"Warning: a sampled fit failed. {failure}" for failure in workload.failures),
     ]
 
