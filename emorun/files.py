@@ -1,7 +1,10 @@
-"""Atomic file writes, and the digests of files and of the installed source code."""
+"""Atomic file writes, cache directories, and the digests of files and of the installed source code."""
 
+import atexit
 import hashlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -62,6 +65,17 @@ def _sync_directory(path: Path) -> None:
             os.close(descriptor)
 
 
+@cache
+def create_cache_directory(path: Path) -> Path:
+    """Create and return `path` or, if it is not writable, a temporary directory that lasts until exit."""
+    with suppress(OSError):
+        path.mkdir(parents=True, exist_ok=True)
+    if not os.access(path, os.W_OK):
+        path = Path(tempfile.mkdtemp(prefix="emorun-cache-"))
+        atexit.register(shutil.rmtree, path, ignore_errors=True)
+    return path
+
+
 def compute_file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -70,8 +84,10 @@ def compute_file_checksum(path: Path) -> str:
 @cache
 def compute_source_digest(subpackage: str = "") -> str:
     """Hash the package's source files, so that no cache outlives the code that filled it."""
-    digest = hashlib.sha256()
-    for path in sorted((Path(__file__).parent / subpackage).rglob("*.py")):
+    digest, directory = hashlib.sha256(), Path(__file__).parent / subpackage
+    if not (paths := sorted(directory.rglob("*.py"))):
+        raise ValueError(f"subpackage={subpackage!r}: {directory} holds no Python source file.")
+    for path in paths:
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 

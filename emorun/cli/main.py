@@ -6,7 +6,6 @@ import logging
 import os
 import pkgutil
 import sys
-from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -65,25 +64,22 @@ def _parse_global_options(
     ] = False,
 ) -> None:
     """Emotion recognition experiments on physiology and speech."""
-    _provide_cache_directories(context)
+    _redirect_library_caches()
     logger, handler = logging.getLogger("emorun"), MessageHandler()
     logger.addHandler(handler)
     context.call_on_close(lambda: logger.removeHandler(handler))
 
 
-def _provide_cache_directories(context: typer.Context) -> None:
-    """Without a writable user cache, give this process and its workers one temporary cache, until exit."""
-    from tempfile import TemporaryDirectory
-
+def _redirect_library_caches() -> None:
+    """Without a writable user cache, point the libraries of this process and its workers to the fallback."""
     from platformdirs import user_cache_path
 
+    from emorun.files import create_cache_directory
+
     cache_path = user_cache_path("emorun")
-    with suppress(OSError):
-        cache_path.mkdir(parents=True, exist_ok=True)
-    if not os.access(cache_path, os.W_OK):
-        directory = context.with_resource(TemporaryDirectory(prefix="emorun-cache-"))
+    if (directory := create_cache_directory(cache_path)) != cache_path:
         for variable in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR"):
-            os.environ.setdefault(variable, directory)
+            os.environ.setdefault(variable, str(directory))
 
 
 def create_app() -> typer.Typer:

@@ -4,6 +4,9 @@ import os
 import shutil
 from contextlib import ExitStack
 
+import pytest
+
+from emorun.files import compute_source_digest
 from tests.batch.helpers import finish_process, make_environment, read_files, start_python, write_config
 from tests.helpers import PROJECT_DIRECTORY
 
@@ -42,3 +45,38 @@ def test_run_needs_no_writable_home_and_leaves_no_temporary_file(tmp_path, monke
     assert "MPLCONFIGDIR" not in stderr
     assert (tmp_path / "out/report.html").exists()
     assert not list((tmp_path / "tmp").iterdir())
+
+
+@pytest.mark.parametrize("subpackage", ["absent", "files.py"])
+def test_source_digest_refuses_a_path_without_source(subpackage):
+    with pytest.raises(ValueError, match=f"subpackage='{subpackage}'.* no Python source"):
+        compute_source_digest(subpackage)
+
+
+def test_compiling_a_kernel_leaves_the_numba_code_of_the_caller_unchanged(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import numba, numpy as np
+
+def sum_values(values):
+    total = 0.0
+    for index in range(len(values)):
+        total += values[index]
+    return total
+
+def print_addition_count(compile_function):
+    function = compile_function(sum_values)
+    function(np.ones(3))
+    print(function.inspect_llvm(function.signatures[0]).count("fadd"))
+
+print_addition_count(numba.njit)
+from emorun.models.kernels.compilation import compile_kernel
+print_addition_count(compile_kernel)
+print_addition_count(numba.njit)
+""")
+    env = make_environment(NUMBA_CACHE_DIR=tmp_path / "cache")
+    with start_python(tmp_path / "script.py", env=env) as process:
+        count_before, kernel_count, count_after = map(int, finish_process(process)[0].split())
+    assert count_after == count_before
+    if kernel_count == count_before:
+        pytest.skip("LLVM does not unroll the loop for this processor")
+    assert kernel_count < count_before

@@ -1,11 +1,7 @@
 """Compilation of the numba kernels, and their cache on disk."""
 
-import atexit
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,33 +12,55 @@ from llvmlite import binding as llvm
 from numba.core import event
 from platformdirs import user_cache_path
 
-from emorun.files import compute_source_digest
-
-# Kernel loops are short and already tiled: unrolling them slows the code and doubles the compile time.
-llvm.set_option("emorun", "-unroll-runtime=false")
+from emorun.files import compute_source_digest, create_cache_directory
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_DEFAULT_MAX_UNROLL_COUNT = 2**32 - 1  # LLVM's
+
+_kernels: set[Any] = set()
+
+
+class _UnrollingListener(event.Listener):
+    """Turns partial loop unrolling off while a kernel compiles. numba's compiler lock is held meanwhile.
+
+    Kernel loops are short and already tiled: unrolling them only doubles the compile time.
+    """
+
+    _kernel: Any = None  # the outermost one that is being compiled
+
+    def on_start(self, compilation: Any) -> None:
+        dispatcher = compilation.data["dispatcher"]
+        if self._kernel is None and dispatcher in _kernels:
+            self._kernel = dispatcher
+            llvm.set_option("emorun", "-unroll-max-count=1")
+
+    def on_end(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"] is self._kernel:
+            self._kernel = None
+            llvm.set_option("emorun", f"-unroll-max-count={_DEFAULT_MAX_UNROLL_COUNT}")
+
+
+event.register("numba:compile", _UnrollingListener())
 
 
 @cache
 def get_cache_directory() -> Path:
     """Return a writable directory keyed by this package's source: numba overlooks changes in callees."""
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("emorun"))
-    directory = root / f"kernels-{numba.__version__}-{compute_source_digest('models/kernels')}"
-    with suppress(OSError):
-        directory.mkdir(parents=True, exist_ok=True)
-    if not os.access(directory, os.W_OK):
-        directory = Path(tempfile.mkdtemp(prefix="emorun-kernels-"))
-        atexit.register(shutil.rmtree, directory, ignore_errors=True)
-    return directory
+    name = f"kernels-{numba.__version__}-{compute_source_digest('models/kernels')}"
+    return create_cache_directory(root / name)
 
 
 def compile_kernel(function: Callable[..., Any]) -> Any:
-    """Compile `function` on its first call from Python, and cache it on disk."""
+    """Compile `function` on its first call from Python, and cache it on disk.
+
+    It releases the GIL, so that a worker notices the death of its parent during a long call.
+    """
     previous_directory = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(get_cache_directory())
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        _kernels.add(kernel := numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return kernel
     finally:
         numba.config.CACHE_DIR = previous_directory
 
