@@ -30,9 +30,13 @@ def train_final_model(
     overwrite: ReplaceFile = False,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Evaluate, tune and fit a final model, and save it."""
+    """Evaluate, tune and fit a final model, and save it.
+
+    After an interruption, the same command resumes.
+    """
     from emorun.config.loader import load_config
     from emorun.experiment.inputs import collect_inputs
+    from emorun.experiment.training.checkpoints import open_training
     from emorun.experiment.training.table import build_model
     from emorun.output.model_file import check_output_file
     from emorun.output.protection import protect_file
@@ -40,9 +44,10 @@ def train_final_model(
     config = load_config(config_path, overrides or ())
     collect_inputs([config], [config_path]).check_output(output)
     check_output_file(output, overwrite)
-    model = build_model(config, options.create_engine(jobs, scheduler))
-    with protect_file(output):
-        model.save(output, overwrite=overwrite)
+    with open_training(config, output, options.create_engine(jobs, scheduler)) as engine:
+        model = build_model(config, engine)
+        with protect_file(output):
+            model.save(output, overwrite=overwrite)
     for line in model.describe_model():
         print_line(line)
     print_line(f"Model file: {output}")
