@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
+# Picklable functions that prepare a worker for its tasks. Each receives a function that logs a message.
+WorkerSetup = tuple[Callable[[Callable[[str], None]], None], ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,6 @@
 """The messages and the summary of `emorun run` with several configs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from emorun.cli.console import (
@@ -13,7 +12,7 @@ from emorun.cli.console import (
 )
 from emorun.engine.executor import Engine
 from emorun.errors import InputError, format_names
-from emorun.experiment.batch import BatchEntry, execute_entry, validate_configs
+from emorun.experiment.batch import BatchEntry, execute_entry, open_batch_engine, validate_configs
 from emorun.experiment.inputs import collect_inputs
 from emorun.experiment.runner import RESULTS_DIRECTORY
 
@@ -22,7 +21,7 @@ def run_batch(
     paths: Sequence[Path], overrides: Sequence[str], engine: Engine, output: Path | None, overwrite: bool
 ) -> int:
     """Validate all configs, run each, print a summary, and return the exit status."""
-    with replace(engine, isolate_tasks=True).keep_workers() as batch_engine:
+    with open_batch_engine(engine) as batch_engine:
         entries = _validate_all(paths, overrides, batch_engine)
         inputs = collect_inputs([entry.config for entry in entries if entry.config], paths)
         for index, entry in enumerate(entries):

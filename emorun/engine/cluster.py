@@ -1,13 +1,13 @@
-"""Workers of a Dask cluster, through joblib's Dask backend."""
+"""Workers of a Dask cluster."""
 
 import logging
 import os
+import pickle
 import platform
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
@@ -16,19 +16,19 @@ from typing import Any
 
 import distributed
 from distributed.comm import get_address_host_port
-from joblib._dask import DaskDistributedBackend
 
+from emorun.engine.dispatch import RemoteCall
+from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
 from emorun.files import compute_source_digest
-from emorun.tasks import ExecutionError
+from emorun.tasks import ExecutionError, WorkerSetup
 
 TIMEOUT_VARIABLE = "EMORUN_SCHEDULER_TIMEOUT"
 _CONNECT_TIMEOUT_SECONDS = 20.0
 _WORKER_TIMEOUT_SECONDS = 60.0
 _CLOSE_TIMEOUT_SECONDS = 5.0
 _POLL_SECONDS = 0.5
-# joblib fixes its queue at twice this count when a call starts; workers that join later need tasks too.
-_MIN_WORKER_COUNT = 256
+_SPARE_WORKER_COUNT = 128  # tasks are queued for this many workers that may join during a stage
 _INSTALL_REMEDY = "Install the same emorun and libraries everywhere, and restart the scheduler and workers."
 
 # In a worker: tasks share process-wide state (warning filters, thread limits), so they run one at a time.
@@ -38,10 +38,9 @@ _task_lock = threading.Lock()
 class Cluster:
     """A connection to a scheduler whose workers have this installation."""
 
-    max_worker_count = _MIN_WORKER_COUNT
-
     def __init__(self, address: str, show_message: Callable[[str], None]) -> None:
         self.address = address
+        self.max_worker_count = _SPARE_WORKER_COUNT
         self.worker_timeout = _get_timeout(_WORKER_TIMEOUT_SECONDS)
         self._show_message = show_message
         self.client = _connect_client(address)
@@ -53,24 +52,24 @@ class Cluster:
             raise
 
     @contextmanager
-    def open_backend(self, task_count: int, models: tuple[str, ...]) -> Iterator[DaskDistributedBackend]:
-        backend, is_finished = _ClusterBackend(self, models), threading.Event()
-        threading.Thread(target=self._monitor_workers, args=(backend, is_finished), daemon=True).start()
+    def open_dispatch(self, task_count: int, setup: WorkerSetup) -> Iterator[RemoteCall]:
+        self.max_worker_count = self.count_workers() + _SPARE_WORKER_COUNT
+        dispatch = _Dispatch(self, setup)
+        threading.Thread(target=self._monitor_workers, args=(dispatch,), daemon=True).start()
         try:
-            yield backend
+            yield dispatch.call_worker
         except distributed.KilledWorker as error:
             raise ExecutionError(
                 f"{self.address}: a task killed {error.allowed_failures + 1} workers. "
                 "Check their logs, and raise their --memory-limit."
             ) from error
         finally:
-            is_finished.set()
-            backend.cancel_tasks()
+            dispatch.cancel_calls()
 
     @contextmanager
     def share_bytes(self, content: bytes, temporary_directory: Path | None) -> Iterator[Any]:
         # Unlike scattered data, the result of a task is computed again if its workers die.
-        self._check_connection()
+        self.check_connection()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             future = self.client.submit(bytes, content, pure=False)
@@ -94,7 +93,7 @@ class Cluster:
     def make_connection_error(self) -> ExecutionError:
         return ExecutionError(f"{self.address}: the connection to the scheduler was lost. Restart it.")
 
-    def _check_connection(self) -> None:
+    def check_connection(self) -> None:
         if self.client.status != "running":
             raise self.make_connection_error()
 
@@ -125,59 +124,52 @@ class Cluster:
             if message := _describe_mismatch(worker, installation, describe_installation()):
                 raise InputError(message)
 
-    def _monitor_workers(self, backend: "_ClusterBackend", is_finished: threading.Event) -> None:
+    def _monitor_workers(self, dispatch: "_Dispatch") -> None:
         """Fail the tasks once no worker has been left for the timeout: Dask would wait for ever."""
         deadline = time.monotonic() + self.worker_timeout
-        while not is_finished.wait(_POLL_SECONDS):
-            if self.client.status != "running":
-                backend.fail_tasks(self.make_connection_error())
-            elif self.count_workers():
+        while not dispatch.is_cancelled.wait(_POLL_SECONDS):
+            if self.count_workers():
                 deadline = time.monotonic() + self.worker_timeout
             elif time.monotonic() > deadline:
-                backend.fail_tasks(ExecutionError(self._describe_missing_workers()))
+                dispatch.cancel_calls(ExecutionError(self._describe_missing_workers()))
 
 
-class _ClusterBackend(DaskDistributedBackend):
-    """joblib's backend, which alone never reports a task that failed outside its function."""
+class _Dispatch:
+    """The calls of one stage, which several threads submit and await."""
 
-    def __init__(self, cluster: Cluster, models: tuple[str, ...]) -> None:
-        super().__init__(client=cluster.client)
-        self._cluster, self._models = cluster, models
-        self._unfinished: set[Future[Any]] = set()
+    def __init__(self, cluster: Cluster, setup: WorkerSetup) -> None:
+        self._cluster = cluster
+        self._context = (describe_installation(), pickle.dumps(setup))
+        self._futures: set[Any] = set()
+        self._lock = threading.Lock()  # no call is submitted after the cancellation
+        self._error: Exception | None = None
+        self.is_cancelled = threading.Event()
 
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return max(self._cluster.count_workers(), _MIN_WORKER_COUNT)
+    def call_worker(self, *call: Any) -> Any:
+        try:
+            with self._lock:
+                self._cluster.check_connection()
+                if self.is_cancelled.is_set():
+                    raise distributed.CancelledError
+                future = self._cluster.client.submit(_run_checked, *self._context, *call, pure=False)
+                self._futures.add(future)
+            result = future.result()
+        except distributed.CancelledError as error:  # Dask also cancels the calls when it is disconnected
+            raise self._error or self._cluster.make_connection_error() from error
+        except OSError:
+            self._cluster.check_connection()
+            raise
+        with self._lock:
+            self._futures.remove(future)
+        return result
 
-    def submit(self, func: Any, callback: Any = None) -> Future[Any]:
-        context = (describe_installation(), self._models)
-        func.items = [
-            (_run_checked, (*context, function, *arguments), {}) for function, arguments, _ in func.items
-        ]
-
-        def report_failure(future: Future[Any]) -> None:
-            self._unfinished.discard(future)
-            if future.exception():
-                callback(future.exception())
-
-        future = super().submit(func, callback)
-        self._unfinished.add(future)
-        future.add_done_callback(report_failure)
-        return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, distributed.CancelledError):
-            raise self._cluster.make_connection_error() from out
-        return super().retrieve_result_callback(out)
-
-    def fail_tasks(self, error: Exception) -> None:
-        for future in self._unfinished.copy():
-            with suppress(InvalidStateError):
-                future.set_exception(error)
-
-    def cancel_tasks(self) -> None:
-        """Remove unfinished tasks from the scheduler, which may serve other runs."""
-        if self._results and self.client.status == "running":
-            self.client.cancel(list(self._results))
+    def cancel_calls(self, error: Exception | None = None) -> None:
+        """Remove unfinished tasks from the scheduler, which may serve other runs. They raise `error`."""
+        with self._lock:
+            self._error = error
+            self.is_cancelled.set()
+            if self._futures and self._cluster.client.status == "running":
+                self._cluster.client.cancel(list(self._futures))
 
 
 @cache
@@ -220,20 +212,17 @@ def _connect_client(address: str) -> Any:
         ) from error
 
 
-def _run_checked(
-    expected: str, models: tuple[str, ...], function: Callable[..., Any], *arguments: Any
-) -> Any:
+def _run_checked(expected: str, setup: bytes, function: Callable[..., Any], *arguments: Any) -> Any:
     """Run a task on a worker, which may have joined after the first check."""
     if message := _describe_mismatch(distributed.get_worker().address, describe_installation(), expected):
         raise ExecutionError(message)
     with _task_lock:
-        for model in models:
-            _compile_once(model)
-        return function(*arguments)
+        _set_up_worker(setup)
+        with limit_threads():
+            return function(*arguments)
 
 
 @cache
-def _compile_once(model: str) -> None:
-    from emorun.models.registry import compile_model
-
-    compile_model(model, logging.getLogger("distributed.worker").info)
+def _set_up_worker(pickled_setup: bytes) -> None:
+    for function in pickle.loads(pickled_setup):
+        function(logging.getLogger("distributed.worker").info)

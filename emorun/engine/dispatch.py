@@ -1,8 +1,12 @@
-"""Sends tasks to workers through a joblib backend, and runs them there."""
+"""Sends tasks to workers, and runs them there.
+
+Each of joblib's threads passes one task at a time to the workers and waits for its result. joblib's loky
+and Dask backends would run the tasks in this process whenever there is a single worker.
+"""
 
 import pickle
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +16,12 @@ from uuid import uuid4
 import joblib
 import numpy as np
 
-from emorun.engine.threads import limit_threads
-from emorun.tasks import Arrays, Task
+from emorun.tasks import Arrays, Task, WorkerSetup
+
+# `call(function, *arguments)` returns the result from a worker. It is thread-safe.
+RemoteCall = Callable[..., Any]
+
+_CALLS_PER_WORKER = 2  # one running and one queued
 
 
 class Workers(Protocol):
@@ -21,8 +29,8 @@ class Workers(Protocol):
 
     max_worker_count: int
 
-    def open_backend(self, task_count: int, models: tuple[str, ...]) -> AbstractContextManager[Any]:
-        """Yield a backend for one call of `joblib.Parallel`, whose tasks use the kernels of `models`."""
+    def open_dispatch(self, task_count: int, setup: WorkerSetup) -> AbstractContextManager[RemoteCall]:
+        """Yield the function that runs a task. Unfinished calls are cancelled on exit."""
 
     def share_bytes(self, content: bytes, temporary_directory: Path | None) -> AbstractContextManager[Any]:
         """Yield a small argument that reaches a task as `content`, or as the path of a file that holds it."""
@@ -47,7 +55,7 @@ def dispatch_tasks(
     workers: Workers,
     tasks: Mapping[int, Task],
     store_result: Callable[[int, Arrays], None],
-    models: tuple[str, ...],
+    setup: WorkerSetup,
     temporary_directory: Path | None,
 ) -> None:
     """Start `tasks` in their order, and pass each result to `store_result` as it arrives."""
@@ -55,17 +63,20 @@ def dispatch_tasks(
     references = {id(argument): _SharedArgument(index) for index, argument in enumerate(shared)}
     dispatch_id = uuid4().hex
 
-    def generate_calls(source: Any) -> Iterator[Any]:
-        for index, task in tasks.items():
-            arguments = [references.get(id(argument), argument) for argument in task.arguments]
-            yield _run_task, (index, pickle.dumps((task.function, arguments)), dispatch_id, source), {}
+    def pickle_task(task: Task) -> bytes:
+        arguments = [references.get(id(argument), argument) for argument in task.arguments]
+        return pickle.dumps((task.function, arguments))
 
+    thread_count = min(_CALLS_PER_WORKER * workers.max_worker_count, len(tasks))
+    parallel = joblib.Parallel(thread_count, "threading", return_as="generator_unordered", verbose=0)
     with (
         workers.share_bytes(pickle.dumps(shared), temporary_directory) as source,
-        workers.open_backend(len(tasks), models) as backend,
+        workers.open_dispatch(len(tasks), setup) as call_worker,
     ):
-        parallel = joblib.Parallel(-1, backend, batch_size=1, return_as="generator_unordered", verbose=0)
-        outputs = parallel(generate_calls(source))
+        outputs = parallel(
+            joblib.delayed(call_worker)(_run_task, index, pickle_task(task), dispatch_id, source)
+            for index, task in tasks.items()
+        )
         try:
             for index, result in outputs:
                 # Copies and interned names take a fraction of the memory of small unpickled arrays.
@@ -91,7 +102,7 @@ def _run_task(index: int, call: bytes, dispatch_id: str, source: bytes | Path) -
         )
     shared = _shared_arguments[dispatch_id]
     function, arguments = pickle.loads(call)
-    with limit_threads():
+    with joblib.parallel_config("threading"):  # an estimator starts no processes of its own
         return index, function(
             *(shared[item.index] if isinstance(item, _SharedArgument) else item for item in arguments)
         )

@@ -9,9 +9,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from emorun.engine.checkpoints import Checkpoints
+from emorun.engine.stage_cache import StageCache
 from emorun.engine.threads import limit_threads
 from emorun.errors import import_extra
-from emorun.tasks import Arrays, ExecutionError, Progress, Task
+from emorun.tasks import Arrays, ExecutionError, Progress, Task, WorkerSetup
 
 if TYPE_CHECKING:
     from emorun.engine.dispatch import Workers
@@ -57,8 +58,9 @@ class Engine:
     scheduler: str | None = None
     progress: Progress = field(default_factory=Progress)
     checkpoints: Checkpoints | None = None
+    cache: StageCache | None = None  # stages with equal tasks are computed once
     isolate_tasks: bool = False  # run even short tasks in a worker, so that a crash spares this process
-    models: tuple[str, ...] = ()  # those whose kernels the workers of a cluster compile
+    worker_setup: WorkerSetup = ()  # each worker of a cluster calls these once, before its first task
     workers: "Workers | None" = None  # set by `keep_workers`
 
     @contextmanager
@@ -76,6 +78,8 @@ class Engine:
         `stage` is shown to the user and keys the checkpoints, so it is unique within a run, and its tasks
         do not depend on the execution settings.
         """
+        if self.cache:
+            return self.cache.get_or_compute(tasks, lambda: replace(self, cache=None).run_tasks(stage, tasks))
         state = _Stage(stage, tasks, self)
         if state.results:
             self.progress.show_message(f"{stage}: resuming after {len(state.results)} of {len(tasks)} tasks")
@@ -106,12 +110,11 @@ class Engine:
         if not is_serial and stage.total_seconds >= MIN_PARALLEL_SECONDS:
             return
         deadline = time.monotonic() + MIN_PARALLEL_SECONDS
-        for index, task in pending.items():
-            with limit_threads():
-                result = task.function(*task.arguments)
-            stage.store_result(index, result)
-            if not is_serial and time.monotonic() > deadline:
-                return
+        with limit_threads():
+            for index, task in pending.items():
+                stage.store_result(index, task.function(*task.arguments))
+                if not is_serial and time.monotonic() > deadline:
+                    return
 
     def _run_in_workers(self, stage: _Stage) -> None:
         """Dispatch the unfinished tasks, again after the death of a worker."""
@@ -124,7 +127,9 @@ class Engine:
         failure_counts: Counter[int] = Counter()
         while not stage.is_finished:
             try:
-                dispatch_tasks(self.workers, stage.list_pending(), stage.store_result, self.models, directory)
+                dispatch_tasks(
+                    self.workers, stage.list_pending(), stage.store_result, self.worker_setup, directory
+                )
             except WorkerLostError as error:
                 # Tasks start in order, so the first unfinished ones were running.
                 failure_counts.update(islice(stage.list_pending(), self.workers.max_worker_count))

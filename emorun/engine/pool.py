@@ -1,54 +1,48 @@
 """Worker processes on this machine. They are private to an engine, and die with its process."""
 
-import ctypes
+import atexit
 import gc
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import joblib
 from joblib.externals import loky
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from emorun.engine.dispatch import WorkerLostError
+from emorun.engine.dispatch import RemoteCall, WorkerLostError
 from emorun.engine.threads import SINGLE_THREAD_ENVIRONMENT
 from emorun.engine.workers import resolve_jobs
 from emorun.files import TEMPORARY_SUFFIX, attribute_errors
+from emorun.tasks import WorkerSetup
 
 _MAX_INLINE_BYTES = 200_000  # larger shared arguments pass through a file, which each worker reads once
 _PARENT_POLL_SECONDS = 0.5
-_PR_SET_PDEATHSIG = 1
 
 
-class ProcessPool(joblib.ParallelBackendBase):
-    """A joblib backend on its own loky executor.
-
-    joblib's default backend shares one executor with the calling program, and keeps it for minutes.
-    """
-
-    supports_retrieve_callback = True
+class ProcessPool:
+    """A private loky executor. joblib shares its own with the calling program, and keeps it for minutes."""
 
     def __init__(self, jobs: int | None) -> None:
-        super().__init__(nesting_level=0)
         self.max_worker_count = resolve_jobs(jobs)
         self._worker_count = 0
         self._executor: Any = None
 
     @contextmanager
-    def open_backend(self, task_count: int, models: tuple[str, ...]) -> Iterator["ProcessPool"]:
+    def open_dispatch(self, task_count: int, setup: WorkerSetup) -> Iterator[RemoteCall]:
+        """`setup` is not repeated here: these workers share the caches that this process has filled."""
         try:
             if self._worker_count < min(self.max_worker_count, task_count):
                 self._start_workers(min(self.max_worker_count, task_count))
-            yield self
+            executor = self._executor
+            yield lambda *call: executor.submit(*call).result()
         except BaseException as error:
             self.close(kill_workers=True)
             if isinstance(error, TerminatedWorkerError):
@@ -70,22 +64,6 @@ class ProcessPool(joblib.ParallelBackendBase):
         if self._executor:
             self._executor.shutdown(kill_workers=kill_workers)
         self._executor, self._worker_count = None, 0
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return max(self._worker_count, 2)  # with 1, joblib would run the tasks in this process
-
-    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
-        try:
-            future = self._executor.submit(_run_batch, func)
-        except TerminatedWorkerError as error:
-            # joblib submits from the executor's thread, where an exception would only be logged.
-            future = Future()
-            future.set_exception(error)
-        future.add_done_callback(callback)
-        return future
-
-    def retrieve_result_callback(self, out: Future[Any]) -> Any:
-        return out.result()
 
     def _start_workers(self, worker_count: int) -> None:
         self.close()
@@ -116,22 +94,13 @@ def _block_interrupts() -> Iterator[None]:
 
 def _initialize_worker(parent_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":
-        # Unlike the thread below, this also acts while a kernel holds the GIL.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    atexit.register(gc.freeze)  # skips the final collection of the imported objects
     if sys.platform != "win32":
         threading.Thread(target=_exit_with_parent, args=(parent_pid,), daemon=True).start()
 
 
-def _run_batch(batch: Callable[[], Any]) -> Any:
-    module_count = len(sys.modules)
-    results = batch()
-    if len(sys.modules) > module_count:
-        gc.freeze()  # loky runs a full collection every second; it need not visit imported objects
-    return results
-
-
 def _exit_with_parent(parent_pid: int) -> None:
+    """This thread also runs during a kernel, since kernels release the GIL."""
     while os.getppid() == parent_pid:
         time.sleep(_PARENT_POLL_SECONDS)
     os._exit(1)

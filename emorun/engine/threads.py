@@ -1,8 +1,6 @@
 """Limits numerical libraries to one thread, so that `jobs` alone sets the parallelism."""
 
-import sys
 from contextlib import AbstractContextManager
-from functools import lru_cache
 from typing import Any
 
 # Libraries read these when they are loaded.
@@ -21,13 +19,10 @@ SINGLE_THREAD_ENVIRONMENT = dict.fromkeys(
 
 
 def limit_threads() -> AbstractContextManager[Any]:
-    """Limit the BLAS and OpenMP libraries that are already loaded, until the context exits."""
-    return _find_libraries(len(sys.modules)).limit(limits=1)
+    """Limit the BLAS and OpenMP libraries that are already loaded, until the context exits.
 
+    The search for them takes milliseconds.
+    """
+    from threadpoolctl import threadpool_limits
 
-@lru_cache(maxsize=1)
-def _find_libraries(module_count: int) -> Any:
-    """The search takes milliseconds, so it is repeated only after an import."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+    return threadpool_limits(1)

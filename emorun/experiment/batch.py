@@ -1,12 +1,14 @@
 """Several experiments in one command: all are validated first, and one failure spares the others."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from traceback import clear_frames
 
 from emorun.config.loader import Config, load_config
 from emorun.engine.executor import Engine
+from emorun.engine.stage_cache import StageCache
 from emorun.experiment.runner import execute_experiment, prepare_experiment
 from emorun.output.document import Block
 from emorun.output.protection import InputFiles
@@ -24,6 +26,16 @@ class BatchEntry:
     error: BaseException | None = None
     directory: Path | None = None
     summary: Sequence[Block] = ()
+
+
+@contextmanager
+def open_batch_engine(engine: Engine) -> Iterator[Engine]:
+    """Yield an engine that isolates its tasks, and keeps the features that validation extracts."""
+    with (
+        closing(StageCache()) as cache,
+        replace(engine, isolate_tasks=True, cache=cache).keep_workers() as batch_engine,
+    ):
+        yield batch_engine
 
 
 def validate_configs(paths: Sequence[Path], overrides: Sequence[str], engine: Engine) -> Iterator[BatchEntry]:
@@ -47,7 +59,7 @@ def execute_entry(
         output, directory = execute_experiment(
             prepare_experiment(entry.config, engine),
             entry.path.stem,
-            engine,
+            replace(engine, cache=None),  # fits have checkpoints
             None,
             overwrite,
             parent_directory,

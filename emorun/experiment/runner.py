@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -18,11 +19,13 @@ from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
 from emorun.experiment.inputs import collect_inputs
 from emorun.files import compute_file_checksum
+from emorun.models.registry import compile_model
 from emorun.output.directory import OutputDirectory, lock_directory
 from emorun.output.metadata import RunInfo, compute_run_id, create_run_info
 from emorun.output.protection import InputFiles
 from emorun.output.storage import RESULTS_FILE, Results, StoredRun, load_run, save_run
 from emorun.output.writer import COMPLETE_CASE_PREFIX, RunOutput, list_output_files, present_run
+from emorun.tasks import WorkerSetup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,11 +90,16 @@ def open_run(
         directory.delete_checkpoints(of_all_runs=overwrite)
 
 
+def list_worker_setup(config: Config) -> WorkerSetup:
+    """Return the functions that compile the kernels of the models of `config`."""
+    models = config.models if isinstance(config, TableConfig) else ()
+    return tuple(partial(compile_model, model) for model in models)
+
+
 def evaluate_experiment(experiment: Experiment, info: RunInfo, engine: Engine) -> StoredRun:
     start_time = time.monotonic()
-    models = tuple(experiment.config.models) if isinstance(experiment.config, TableConfig) else ()
     with limit_threads(), engine.keep_workers() as run_engine:
-        results = experiment.evaluate(replace(run_engine, models=models))
+        results = experiment.evaluate(replace(run_engine, worker_setup=list_worker_setup(experiment.config)))
     return StoredRun(replace(info, wall_seconds=round(time.monotonic() - start_time, 3)), results)
 
 

@@ -28,6 +28,25 @@ def square_value(value):
     return {"square": np.array(value**2), "pid": np.array(os.getpid())}
 
 
+def square_when_unblocked(value):
+    wait_while_blocked()
+    return square_value(value)
+
+
+def log_pid(log_path, show_message):
+    with log_path.open("a") as file:
+        file.write(f"{os.getpid()}\n")
+
+
+def run_endless_kernel(pid_path):
+    """Create `pid_path`, and stay in compiled code."""
+    from tests.batch.kernels import count_collatz_steps
+
+    count_collatz_steps(1)
+    pid_path.write_text(str(os.getpid()))
+    count_collatz_steps(0)
+
+
 def fail_if(should_fail):
     if should_fail:
         raise ValueError("requested failure")

@@ -3,11 +3,16 @@
 import gc
 import re
 
+import soundfile
+
+import emorun
 from emorun.dataset import Dataset
 from emorun.engine.executor import Engine
-from emorun.experiment.batch import validate_configs
-from tests.batch.helpers import finish_process, make_centroid_model, start_python, write_config
+from emorun.experiment.batch import execute_entry, open_batch_engine, validate_configs
+from emorun.output.protection import InputFiles
+from tests.batch.helpers import finish_process, make_centroid_model, read_files, start_python, write_config
 from tests.helpers import run_cli
+from tests.training.helpers import write_speech_study
 
 
 def test_every_invalid_config_is_listed_and_nothing_runs(tmp_path):
@@ -54,3 +59,18 @@ def test_validation_keeps_no_dataset(tmp_path):
     entries = list(validate_configs(paths, [], Engine()))
     assert [entry.error is None for entry in entries] == [True, False]
     assert count_datasets() == expected_count
+
+
+def test_batch_decodes_each_recording_once(tmp_path):
+    first_path, second_path = write_speech_study(tmp_path), tmp_path / "second.yaml"
+    second_path.write_text(first_path.read_text() + "seed: 1\n")
+    emorun.run_experiment(second_path, output=tmp_path / "expected", jobs=1)
+    with open_batch_engine(Engine()) as engine:
+        entries = validate_configs([first_path, second_path], [], engine)
+        assert next(entries).error is None
+        for path in tmp_path.glob("wav/*.wav"):  # a second decoding would find only silence
+            samples, sampling_rate = soundfile.read(path)
+            soundfile.write(path, 0 * samples, sampling_rate)
+        entry = execute_entry(next(entries), engine, tmp_path / "out", False, InputFiles())
+    assert entry.error is None
+    assert read_files(entry.directory) == read_files(tmp_path / "expected")

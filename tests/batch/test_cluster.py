@@ -6,7 +6,9 @@ import shutil
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import pytest
 
@@ -21,8 +23,9 @@ from tests.batch.helpers import (
     start_python,
     wait_for_blocked_pids,
     wait_until,
+    write_config,
 )
-from tests.helpers import PROJECT_DIRECTORY
+from tests.helpers import PROJECT_DIRECTORY, run_cli
 
 distributed = pytest.importorskip("distributed")
 
@@ -79,9 +82,32 @@ def test_killed_worker_changes_no_byte_and_workers_fill_their_cache(
         first_worker.kill()
         (block_directory / str(second_worker.pid)).unlink()
         finish_process(process)
-        Engine(scheduler=address, models=("lda",)).run_tasks("Stage", [Task(tasks.square_value, (2,), 1)])
+        arguments = (
+            "run",
+            write_config(tmp_path / "lda.yaml"),
+            "-o",
+            tmp_path / "lda",
+            "--scheduler",
+            address,
+        )
+        run_cli(*arguments)
     assert read_files(tmp_path / "out") == expected_files
     assert list((tmp_path / "cache").rglob("lda*.nbc"))
+
+
+def test_worker_that_joins_during_a_stage_is_set_up_once_and_receives_tasks(address, tmp_path):
+    block_directory, log_path = tmp_path / "blocked", tmp_path / "log"
+    env = make_environment(block_directory)
+    engine = Engine(scheduler=address, worker_setup=(partial(tasks.log_pid, log_path),))
+    stage = [Task(tasks.square_when_unblocked, (value,), 1) for value in range(100)]
+    with ThreadPoolExecutor() as executor, start_worker(tmp_path, address, env) as first_worker:
+        future = executor.submit(engine.run_tasks, "Stage", stage)
+        wait_for_blocked_pids(block_directory, 1)
+        with start_worker(tmp_path, address, env) as late_worker:
+            for pid in wait_for_blocked_pids(block_directory, 2):
+                (block_directory / str(pid)).unlink()
+            assert [result["square"] for result in future.result()] == [value**2 for value in range(100)]
+    assert log_path.read_text().split() == [str(first_worker.pid), str(late_worker.pid)]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +148,17 @@ def test_loss_of_the_scheduler_is_reported(parallel_config, tmp_path):
             wait_for_blocked_pids(tmp_path / "blocked", 1)
             os.kill(scheduler.pid, signal.SIGKILL)
             assert "connection to the scheduler was lost" in finish_process(process, 1)[1]
+
+
+def test_interrupt_stops_a_run_on_a_cluster(address, parallel_config, tmp_path):
+    arguments = ("run", parallel_config, "-o", tmp_path / "out", "--scheduler", address)
+    with (
+        start_worker(tmp_path, address, make_environment(tmp_path / "blocked")),
+        start_python("-m", "emorun", *arguments) as process,
+    ):
+        wait_for_blocked_pids(tmp_path / "blocked", 1)
+        process.send_signal(signal.SIGINT)
+        assert finish_process(process, 130)[1].endswith("Repeat the command to resume.\n")
 
 
 def test_scheduler_without_workers_is_refused(address, monkeypatch):

@@ -72,6 +72,22 @@ def test_run_resumes_after_each_signal_and_a_full_disk(parallel_config, expected
     assert set(read_files(tmp_path / "out/.emorun", "*")) <= {"lock", "state.json"}
 
 
+def test_worker_inside_a_kernel_exits_with_its_killed_parent(tmp_path):
+    script = """
+import pathlib, sys
+from emorun.engine.executor import Engine
+from emorun.tasks import Task
+from tests.batch.tasks import run_endless_kernel
+
+Engine(isolate_tasks=True).run_tasks("Stage", [Task(run_endless_kernel, (pathlib.Path(sys.argv[1]),), 1)])
+"""
+    pid_path = tmp_path / "pid"
+    with start_python("-c", script, pid_path) as process:
+        worker = psutil.Process(int(wait_until(lambda: pid_path.exists() and pid_path.read_text())))
+        process.kill()
+        wait_until(lambda: not is_running(worker))
+
+
 def test_interrupt_while_workers_start_prints_no_traceback(parallel_config, tmp_path):
     with start_run(parallel_config, tmp_path, 2) as process:
         wait_until(lambda: len(psutil.Process(process.pid).children()) >= 4)  # two trackers, two workers

@@ -18,6 +18,7 @@ from emorun.experiment.plan import Plan
 from emorun.experiment.prediction.model import TrainedModel
 from emorun.experiment.prediction.ranges import measure_ranges
 from emorun.experiment.prediction.sessions import measure_session_size
+from emorun.experiment.runner import list_worker_setup
 from emorun.experiment.table import prepare_table_experiment
 from emorun.models.arrays import ArrayClassifier
 from emorun.models.base import Classifier, FitError
@@ -38,9 +39,10 @@ if TYPE_CHECKING:
 
 def build_model(config: Config, engine: Engine, frame: "pd.DataFrame | None" = None) -> TrainedModel:
     """Evaluate, tune and fit the model of `config`. `frame` replaces the data file."""
+    engine = replace(engine, worker_setup=list_worker_setup(config))
     with limit_threads(), engine.keep_workers() as run_engine:
         if isinstance(config, TableConfig):
-            return _build_table_model(config, replace(run_engine, models=tuple(config.models)), frame)
+            return _build_table_model(config, run_engine, frame)
         if isinstance(config, SpeechConfig):
             from emorun.experiment.training.speech import build_speech_model
 
