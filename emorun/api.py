@@ -32,12 +32,39 @@ def run_experiment(
     scheduler: str | None = None,
     **settings: Any,
 ) -> Tables:
-    """Run an experiment, and return its tables by name (`accuracy`, `predictions`, …).
+    """Run an experiment, and return its result tables. Invalid input raises `InputError`.
 
-    `source` is a config (a YAML file or a mapping) or a DataFrame. A DataFrame takes its settings from
-    `config`, and needs no `data.path`. `settings` replace top-level config keys, and are merged into
-    `data`, `audio`, `preprocessing` and `svm`. Files are written only with `output`. Invalid input raises
-    InputError.
+    Parameters
+    ----------
+    source : path, mapping or DataFrame
+        A YAML file, a mapping of config keys, or the data. Paths in a mapping are relative to the working
+        directory.
+    config : path or mapping, optional
+        The config of a DataFrame `source`, which replaces its `data.path`.
+    output : path, optional
+        The output directory, as for `emorun run`. Without it no file is written.
+    overwrite : bool, default=False
+        Whether to replace another run in `output`. Changed files are kept.
+    jobs : int, optional
+        The number of worker processes; by default all available cores.
+    scheduler : str, optional
+        The address of a Dask scheduler that runs the tasks.
+    **settings
+        Top-level config keys. `data`, `audio`, `preprocessing` and `svm` are merged into those sections.
+        A range, an array or an Index is read as a list.
+
+    Returns
+    -------
+    dict of DataFrame
+        One table for each CSV file of the run, by name: `accuracy`, `predictions` and others.
+
+    Examples
+    --------
+    >>> from emorun import run_experiment
+    >>> from emorun.datasets.tables.synthetic import simulate_physiology
+    >>> tables = run_experiment(simulate_physiology(8), models=["lda", "qda"], cv=["subject"])
+    >>> tables["accuracy"]["model"].tolist()
+    ['lda', 'qda', 'best']
     """
     resolved, name, frame = resolve_config(source, config, settings, jobs)
     engine = Engine(jobs, scheduler)
@@ -53,7 +80,26 @@ def run_experiment(
 
 
 def load_results(directory: str | PathLike[str]) -> Tables:
-    """Return the tables of a finished run, derived from its stored fold results."""
+    """Return the tables of a finished run, derived from its stored fold results.
+
+    Parameters
+    ----------
+    directory : path
+        The output directory of the run.
+
+    Returns
+    -------
+    dict of DataFrame
+        The tables that `run_experiment` returned.
+
+    Examples
+    --------
+    >>> from emorun import load_results, run_experiment
+    >>> from emorun.datasets.tables.synthetic import simulate_physiology
+    >>> tables = run_experiment(simulate_physiology(8), models=["lda"], cv=["subject"], output="results")
+    >>> load_results("results")["accuracy"].equals(tables["accuracy"])
+    True
+    """
     return _flatten_tables(present_run(load_run(Path(directory))))
 
 

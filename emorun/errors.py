@@ -7,7 +7,15 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """Invalid input (exit status 2). The message names the file, the row or key, and the remedy."""
+    """Invalid input (exit status 2). The message names the file, the row or key, and the remedy.
+
+    Examples
+    --------
+    >>> from emorun import load_model
+    >>> load_model("absent.emorun")
+    Traceback (most recent call last):
+    emorun.errors.InputError: absent.emorun: model file not found. Pass the file that ...
+    """
 
 
 def format_names(names: Iterable[object], max_count: int = 20) -> str:

@@ -36,7 +36,24 @@ def train_model(
     scheduler: str | None = None,
     **settings: Any,
 ) -> TrainedModel:
-    """Evaluate, tune and fit a final model. The arguments are those of `run_experiment`."""
+    """Evaluate a config by nested cross-validation, tune it on all rows, and fit a final model.
+
+    Parameters
+    ----------
+    source, config, jobs, scheduler, **settings
+        As for `run_experiment`.
+
+    Returns
+    -------
+    TrainedModel
+
+    Examples
+    --------
+    >>> from emorun import train_model
+    >>> from emorun.datasets.tables.synthetic import simulate_physiology
+    >>> train_model(simulate_physiology(8), models=["lda"], cv=["subject"])
+    <TrainedModel lda none: fear, sadness, neutral>
+    """
     from emorun.experiment.training.table import build_model
 
     resolved, _, frame = resolve_config(source, config, settings, jobs)
@@ -45,5 +62,25 @@ def train_model(
 
 
 def load_model(path: str | PathLike[str], *, trusted: Collection[str] = ()) -> TrainedModel:
-    """Read a model file. `trusted` lists the import paths of types from outside scikit-learn to load."""
+    """Read a model file.
+
+    Parameters
+    ----------
+    path : path
+        A file written by `emorun train` or `TrainedModel.save`.
+    trusted : collection of str, default=()
+        The import paths of types from outside scikit-learn to load. Loading a type runs its code.
+
+    Returns
+    -------
+    TrainedModel
+
+    Examples
+    --------
+    >>> from emorun import load_model, train_model
+    >>> from emorun.datasets.tables.synthetic import simulate_physiology
+    >>> train_model(simulate_physiology(8), models=["lda"], cv=["subject"]).save("emotion.emorun")
+    >>> load_model("emotion.emorun").class_names
+    ('fear', 'sadness', 'neutral')
+    """
     return _ProtectedModel(*read_model(Path(path), [trusted] if isinstance(trusted, str) else trusted))

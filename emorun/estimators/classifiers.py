@@ -37,7 +37,19 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the classifier on `X` (n_rows, n_features) and the labels `y`."""
+        """Fit the classifier.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Finite features, of magnitude at most 1e12 after standardisation.
+        y : array-like of shape (n_rows,)
+            The labels.
+
+        Returns
+        -------
+        self
+        """
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         classes, codes = encode_labels(y)
         scaler, trainer = self._create_trainer(X, codes, classes)
@@ -46,13 +58,31 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the class-weighted probabilities (n_rows, n_classes), in the order of `classes_`."""
+        """Return the class-weighted probabilities, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
         check_is_fitted(self, "classifier_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         return self.classifier_.predict_proba(scale_features(X, self.scaler_))
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the class with the highest probability."""
+        """Return the class with the highest probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         class_indices = self.predict_proba(X).argmax(axis=1)
         return self.classes_[class_indices]
 
@@ -80,8 +110,23 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
 class LDAClassifier(KernelClassifier):
     """Linear discriminant analysis, with the pseudo-inverse of the pooled covariance.
 
-    `standardize` z-scores the features with the training means and SDs. `class_weight` is None,
-    "balanced" or a mapping of labels to weights, and multiplies the class probabilities.
+    Parameters
+    ----------
+    standardize : bool, default=True
+        Whether to z-score the features with the training rows, as each fold of an experiment does.
+    class_weight : "balanced" or mapping of labels to weights, optional
+        Multiplies the class probabilities. None corresponds to `scoring: accuracy`, and "balanced" to
+        `scoring: balanced_accuracy` with the class sizes of the training rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from emorun import LDAClassifier
+    >>> LDAClassifier().fit([[60], [64], [80], [84]], ["calm", "calm", "fear", "fear"]).predict_proba([[72]])
+    array([[0.5, 0.5]])
     """
 
     _model = "lda"
@@ -90,16 +135,44 @@ class LDAClassifier(KernelClassifier):
 class QDAClassifier(KernelClassifier):
     """Quadratic discriminant analysis. If a class covariance S is singular, each becomes 0.9 S + 0.1 I.
 
-    `standardize` and `class_weight` are those of `LDAClassifier`.
+    Parameters
+    ----------
+    standardize, class_weight
+        As for `LDAClassifier`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from emorun import QDAClassifier
+    >>> QDAClassifier().fit([[-1], [1], [-9], [9]], [0, 0, 1, 1]).predict([[-7], [0], [7]])
+    array([1, 0, 1])
     """
 
     _model = "qda"
 
 
 class KNNClassifier(KernelClassifier):
-    """A vote of the `n_neighbors` nearest training rows. A tie goes to the class of the nearest one.
+    """A vote of the nearest training rows, of which there can be 1,048,572.
 
-    `standardize` and `class_weight` are those of `LDAClassifier`.
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        At most the number of training rows, and 10,000. A tie goes to the class of the nearest neighbour.
+    standardize, class_weight
+        As for `LDAClassifier`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from emorun import KNNClassifier
+    >>> KNNClassifier(3).fit([[60], [64], [80], [84]], [0, 0, 1, 1]).predict_proba([[66]]).round(2)
+    array([[0.67, 0.33]])
     """
 
     _model = "knn"
@@ -122,9 +195,27 @@ class KNNClassifier(KernelClassifier):
 
 
 class MLPClassifier(KernelClassifier):
-    """A perceptron with `n_hidden` tanh units, trained by 25 cycles of scaled conjugate gradient.
+    """A perceptron with one tanh layer, trained by 25 cycles of scaled conjugate gradient.
 
-    `random_state` seeds the starting weights. `standardize` and `class_weight` are those of `LDAClassifier`.
+    Parameters
+    ----------
+    n_hidden : int, default=5
+        The number of hidden units, at most 10,000.
+    standardize, class_weight
+        As for `LDAClassifier`.
+    random_state : int, RandomState or None, default=0
+        Seeds the starting weights.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from emorun import MLPClassifier
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> MLPClassifier(n_hidden=8).fit(X, y).predict(X)
+    array([0, 1, 1, 0])
     """
 
     _model = "mlp"
@@ -146,9 +237,26 @@ class MLPClassifier(KernelClassifier):
 
 
 class RBFNClassifier(KernelClassifier):
-    """A network of `n_bases` Gaussian bases. Its probabilities are the shares of its positive outputs.
+    """A network of Gaussian bases. Its probabilities are the shares of its positive outputs.
 
-    `random_state` seeds the starting centres. `standardize` and `class_weight` are those of `LDAClassifier`.
+    Parameters
+    ----------
+    n_bases : int, default=10
+        At least 2; at most the number of training rows, and 10,000.
+    standardize, class_weight
+        As for `LDAClassifier`.
+    random_state : int, RandomState or None, default=0
+        Seeds the starting centres.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from emorun import RBFNClassifier
+    >>> RBFNClassifier(n_bases=2).fit([[60], [64], [80], [84]], [0, 0, 1, 1]).predict([[66], [78]])
+    array([0, 1])
     """
 
     _model = "rbfn"

@@ -26,13 +26,35 @@ Fold = tuple[np.ndarray, np.ndarray | None]
 
 
 class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
-    """Selects features for the classifier `estimator` by `method`: sfs, sbs, sffs or sbfs.
+    """Adds or removes features until the score of a classifier stops rising.
 
-    The search stops when the score stops rising, within `min_features` and `max_features`. `scoring` is
-    accuracy or balanced_accuracy. With `cv=None` it is that of the training rows; otherwise it is pooled over
-    the test rows of `cv`: a number of stratified folds, a splitter, or a list of splits.
+    Parameters
+    ----------
+    estimator : classifier
+        The five emorun classifiers share their work between subsets; any other is fitted for each.
+    method : {"sfs", "sbs", "sffs", "sbfs"}, default="sfs"
+        Forward or backward search, plain or floating.
+    min_features : int, default=1
+    max_features : int, optional
+    scoring : {"accuracy", "balanced_accuracy"}, default="accuracy"
+    cv : int, splitter or list of splits, optional
+        The folds over whose test rows the score is pooled; a number gives stratified folds. None scores the
+        training rows, which suits only a classifier that cannot memorise them (`KNNClassifier` leaves each
+        row out of its own vote).
 
-    `support_` is the mask of the selected features, and `score_` their (optimistic) score.
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_features,)
+        The mask of the selected features.
+    score_ : float
+        Their score, which is optimistic.
+
+    Examples
+    --------
+    >>> from emorun import LDAClassifier, SequentialFeatureSelector
+    >>> X, y = [[1, 60], [2, 64], [2, 80], [1, 84]], [0, 0, 1, 1]
+    >>> SequentialFeatureSelector(LDAClassifier()).fit(X, y).support_
+    array([False,  True])
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -55,7 +77,19 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
         self.cv = cv
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Run the search. `groups` goes to the splitter; a number of folds then never divides a group."""
+        """Run the search.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        groups : array-like, optional
+            Passed to the splitter. An integer `cv` then never divides a group.
+
+        Returns
+        -------
+        self
+        """
         allows_nan = get_tags(self).input_tags.allow_nan
         X, y = validate_data(
             self, X, y, dtype=np.float64, order="C", ensure_all_finite="allow-nan" if allows_nan else True

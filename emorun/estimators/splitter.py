@@ -18,10 +18,23 @@ from emorun.splits import Split, make_splits
 class SubjectStimulusSplit(BaseCrossValidator):
     """The folds of `cv: subject-stimulus`: no training row shares a subject or a stimulus with a test row.
 
-    `groups` has two columns, the subject and the stimulus. By default each pair of them is a fold;
-    `n_splits` deals the subjects into that many folds, `n_repeats` times, from the integer `random_state`.
-    Subjects or stimuli that have one label each form stratified folds: as many as the smallest class has
-    units, and at most 5 for stimuli.
+    By default each pair of a subject and a stimulus is a fold. Subjects or stimuli that have one label each
+    form stratified folds: as many as the smallest class has units, and at most 5 for stimuli.
+
+    Parameters
+    ----------
+    n_splits : int, optional
+        The number of folds to which the subjects are assigned.
+    n_repeats : int, default=1
+        The number of random assignments.
+    random_state : int, default=0
+
+    Examples
+    --------
+    >>> from emorun import SubjectStimulusSplit
+    >>> groups = [(subject, stimulus) for subject in (1, 2, 3) for stimulus in "AB"]
+    >>> next(SubjectStimulusSplit().split(None, groups=groups))
+    (array([3, 5]), array([0]))
     """
 
     __metadata_request__split: ClassVar = {"groups": True}
@@ -32,12 +45,35 @@ class SubjectStimulusSplit(BaseCrossValidator):
         self.random_state = random_state
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield the training and test indices of each fold."""
+        """Generate the folds.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features) or None
+        y : array-like of shape (n_rows,), optional
+            The labels, for stratification.
+        groups : array-like of shape (n_rows, 2)
+            The subject and the stimulus of each row.
+
+        Yields
+        ------
+        train_indices, test_indices : ndarray
+        """
         for split in self._make_splits(X, y, groups):
             yield split.train_indices, split.test_indices
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Return the number of folds, which depends on `groups` and `y`."""
+        """Return the number of folds, which depends on `groups` and `y`.
+
+        Parameters
+        ----------
+        X, y, groups
+            As for `split`.
+
+        Returns
+        -------
+        int
+        """
         return len(self._make_splits(X, y, groups))
 
     def _make_splits(self, X: Any, y: Any, groups: Any) -> list[Split]:

@@ -22,12 +22,41 @@ from emorun.speech_results import SpeechCandidate
 
 
 class InstanceSelectingSVC(ClassifierMixin, BaseEstimator):
-    """A calibrated RBF SVM, refitted on the rows that `instance_selection` keeps.
+    """The calibrated RBF SVM of the speech study, refitted on a selection of its training rows.
 
-    `instance_selection` is confidence, segment-confidence, random or none; it removes the share
-    `reduction_rate` of the rows. `n_inner_splits` folds rank the rows and calibrate the probabilities.
-    `gamma="scale"` is 1 over the sum of the feature variances. `balanced` divides the probabilities by the
-    class frequencies. `selected_indices_` are the rows of the final fit.
+    Parameters
+    ----------
+    instance_selection : {"confidence", "segment-confidence", "random", "none"}, default="confidence"
+        Ranks the rows by their out-of-fold confidence, by that of their group, or at random.
+    reduction_rate : float, default=0.8
+        The share of the rows to remove, above 0 and below 1.
+    C : float, default=2.0
+        The penalty of margin violations.
+    gamma : float or "scale", default="scale"
+        The kernel is exp(−gamma · squared distance), on unstandardised features. "scale" is 1 over the sum
+        of their variances; the study uses 0.004.
+    n_inner_splits : int, default=5
+        The number of folds that rank the rows and calibrate the probabilities.
+    balanced : bool, default=False
+        Whether to divide the probabilities by the class frequencies.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds and the random selection.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    selected_indices_ : ndarray
+        The rows of the final fit.
+    gamma_ : float
+        The resolved `gamma`.
+
+    Examples
+    --------
+    >>> from emorun import InstanceSelectingSVC
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> len(X), len(InstanceSelectingSVC(reduction_rate=0.8).fit(X, y).selected_indices_)
+    (150, 30)
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -52,9 +81,20 @@ class InstanceSelectingSVC(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Select rows and fit them. Inner folds never divide a group, unless it is the only one of its class.
+        """Select rows and fit them.
 
-        `groups` holds the segment of each row, or several columns from coarse to fine (speaker, segment).
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        groups : array-like of shape (n_rows,) or (n_rows, n_levels), optional
+            The segment of each row, or several columns from coarse to fine (speaker, segment). Pass it
+            whenever rows overlap or share a recording: inner folds never divide a group, except that the
+            only group of a class is cut into contiguous blocks.
+
+        Returns
+        -------
+        self
         """
         X, y = validate_data(self, X, y, dtype=np.float64)
         self._check_params(groups)
@@ -78,17 +118,44 @@ class InstanceSelectingSVC(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Return the logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
         check_is_fitted(self, "classifier_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         return self.classifier_.predict_log_proba(self._scale_features(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probabilities (n_rows, n_classes), in the order of `classes_`."""
+        """Return the calibrated probabilities, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the class with the highest probability."""
+        """Return the class with the highest probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         class_indices = self.predict_proba(X).argmax(axis=1)
         return self.classes_[class_indices]
 
