@@ -110,23 +110,46 @@ def test_the_inner_cv_criterion_equals_scikit_learn():
     np.testing.assert_allclose(actual, np.mean(masks, axis=0))
 
 
+def relabel_last_subject(frame, codes):
+    """Class codes follow the order of appearance, so relabelling the first subject would permute them."""
+    return frame.assign(emotion=[*frame.emotion[: -len(codes)], *(f"c{code}" for code in codes)])
+
+
 @pytest.mark.parametrize("criterion", ["train", "inner-cv"])
-def test_a_validation_subject_influences_no_model_that_predicts_it(criterion):
-    frame = make_frame(n_subjects=7, n_features=3)
-    changed = frame.copy()
-    changed.loc[:5, "emotion"] = ["c0", "c1", "c2", "c2", "c0", "c1"]
-    changed.loc[1:5, ["f0", "f1", "f2"]] *= 50
+@pytest.mark.parametrize(
+    ("scoring", "changed_codes"),
+    # Balanced class weights come from the whole table, so that case keeps the subject's class counts.
+    [("accuracy", [2, 2, 1, 1, 2, 2]), ("balanced_accuracy", [1, 2, 0, 0, 0, 0])],
+)
+def test_a_validation_subject_influences_no_model_that_predicts_it(criterion, scoring, changed_codes):
+    frame = relabel_last_subject(make_frame(n_subjects=7, n_features=3), [0, 0, 1, 2, 0, 0])
+    changed = relabel_last_subject(frame, changed_codes)
+    changed.loc[39:, ["f0", "f1", "f2"]] *= 50
     settings = {
         "models": SMALL_GRID,
         "feature_selection": ["none", "sfs", "sbs"],
         "selection_criterion": criterion,
+        "scoring": scoring,
+        "n_inner_splits": 2,
     }
-    first_rows = [
-        select_key(run_frame(table, n_inner_splits=2, **settings)["predictions"], row_number=1)
+    expected, actual = (
+        run_frame(table, **settings)["predictions"].query("37 <= row_number <= 39").drop(columns="y_true")
         for table in (frame, changed)
-    ]
-    assert len(first_rows[0]) == 16
-    pd.testing.assert_frame_equal(*first_rows)
+    )
+    assert len(expected) == 3 * 16
+    pd.testing.assert_frame_equal(actual, expected, check_exact=True)
+
+
+@pytest.mark.parametrize("codes", [[0, 0, 0, 0, 0, 0], [2, 2, 1, 1, 2, 2]])
+def test_class_counts_of_a_validation_subject_change_only_the_class_weights(codes):
+    frame = relabel_last_subject(make_frame(n_subjects=7), codes)
+    X, y = get_features(frame), frame.emotion
+    pipeline = make_pipeline(SampleScaler(), LogisticRegression()).fit(X[:36], y[:36])
+    weighted = pipeline.predict_proba(X[36:]) / y.value_counts().sort_index().to_numpy()
+    predictions = select_key(run_frame(frame, models=["logistic"])["predictions"], model="logistic")
+    actual = predictions.sort_values("row_number")[36:]
+    assert actual["y_pred"].tolist() == [f"c{code}" for code in weighted.argmax(axis=1)]
+    np.testing.assert_allclose(actual["confidence"], weighted.max(axis=1) / weighted.sum(axis=1), rtol=1e-5)
 
 
 def test_results_do_not_depend_on_the_order_or_the_rest_of_the_grid():

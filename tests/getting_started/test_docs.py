@@ -95,12 +95,20 @@ def test_invalid_command_is_detected(line):
         check_command(arguments, is_complete=True)
 
 
-@for_each_page
-def test_documented_configs_validate(page):
-    for block in list_blocks(page.read_text("utf-8"), "yaml", "yml"):
-        settings, lines = parse_yaml(block, page.name)
-        if any("path" in (settings.get(section) or {}) for section in CONFIG_TYPES):
-            build_config(settings, source=page.name, lines=lines)
+def list_config_blocks():
+    """Return the page name and the content of each YAML block."""
+    return [
+        (page.name, block) for page in PAGES for block in list_blocks(page.read_text("utf-8"), "yaml", "yml")
+    ]
+
+
+def test_documented_configs_validate():
+    """Every YAML block is a complete config, and each kind of config has an example."""
+    config_types = set()
+    for page_name, block in list_config_blocks():
+        settings, lines = parse_yaml(block, page_name)
+        config_types.add(type(build_config(settings, source=page_name, lines=lines)))
+    assert config_types == set(CONFIG_TYPES.values())
 
 
 @for_each_page
