@@ -30,7 +30,27 @@ LAYOUT_KEYS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrainedModel:
-    """Preprocessing, features and classifier, as `train_model` and `load_model` return them."""
+    """Preprocessing, features and classifier, as `train_model` and `load_model` return them.
+
+    Attributes
+    ----------
+    candidate : str
+    feature_names, class_names : tuple of str
+    score : ModelScore
+        Has the fields `scheme`, `scoring`, `value`, `ci_lower`, `ci_upper` and `chance_score`.
+    versions : dict of str
+
+    Examples
+    --------
+    >>> from emorun import train_model
+    >>> from emorun.datasets.tables.synthetic import simulate_physiology
+    >>> model = train_model(simulate_physiology(8), models=["lda"], cv=["subject"])
+    >>> predictions = model.predict(simulate_physiology(2, seed=1), threshold=0.7)
+    >>> predictions.loc[4:5, ["y_pred", "confidence", "rejected"]].round(2)
+        y_pred  confidence  rejected
+    4  neutral        1.00     False
+    5      NaN        0.64      True
+    """
 
     stored: StoredModel
     classifier: Classifier
@@ -50,6 +70,7 @@ class TrainedModel:
 
     @property
     def class_names(self) -> tuple[str, ...]:
+        """The classes that the model predicts."""
         return self.stored.class_names
 
     @property
@@ -63,7 +84,12 @@ class TrainedModel:
         return self.stored.versions
 
     def describe_model(self) -> list[str]:
-        """Return lines on the model, its features, its classes and its score."""
+        """Describe the model, its features, its classes and its score.
+
+        Returns
+        -------
+        list of str
+        """
         score = self.score
         bounds = f"{format_percent(score.ci_lower)} to {format_percent(score.ci_upper)}%"
         interval = "no interval" if math.isnan(score.ci_lower) else f"95% CI {bounds}"
@@ -78,7 +104,14 @@ class TrainedModel:
         ]
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the model file atomically. An existing file is replaced only with `overwrite`."""
+        """Write the model file atomically.
+
+        Parameters
+        ----------
+        path : path
+        overwrite : bool, default=False
+            Whether to replace an existing file.
+        """
         write_model(Path(path), self.stored, overwrite)
 
     def predict(
@@ -89,12 +122,23 @@ class TrainedModel:
         level: str | None = None,
         overrides: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """Return ids, `y_pred`, `confidence` and `rejected` for a table or for recordings.
+        """Predict a table or recordings. A table unlike the training data raises `InputError`.
 
-        A table also gets `n_imputed` and `out_of_range`; one that the model cannot judge raises InputError.
-        A row whose confidence is below `threshold` is rejected, and has no `y_pred`. `level` is the unit of
-        a speech timeline: frame, window (the default) or segment. `overrides` describe a table whose layout
-        differs from that of training, such as `["data.sheet=Session2"]`.
+        Parameters
+        ----------
+        data : path or DataFrame
+            A table; for a speech model, the path of a recording, a directory or a manifest.
+        threshold : float, default=0.0
+            A row whose confidence is below it is rejected, and has no `y_pred`.
+        level : {"frame", "window", "segment"}, optional
+            The unit of a speech timeline; by default "window".
+        overrides : sequence of str, default=()
+            The `--set` values for a table with another layout, such as `["data.sheet=Session2"]`.
+
+        Returns
+        -------
+        DataFrame
+            The ids, `y_pred`, `confidence` and `rejected`; for a table also `n_imputed` and `out_of_range`.
         """
         if not 0 <= threshold <= 1:
             raise InputError(f"threshold={threshold} is not a confidence. Use a value from 0 to 1.")
