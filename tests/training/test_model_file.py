@@ -1,6 +1,7 @@
 """Saving and loading: round trips, damaged files, and the types that a file may name."""
 
 import pickle
+import sys
 import zipfile
 from dataclasses import replace
 
@@ -50,14 +51,31 @@ def saved_path(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module")
+def unpickled_names():
+    """The classes and functions that any unpickler has resolved, however it was imported."""
+    names, is_active = [], True
+
+    def record_event(event, arguments):
+        if is_active and event == "pickle.find_class":
+            names.append(arguments)
+
+    sys.addaudithook(record_event)
+    pickle.loads(pickle.dumps(range))
+    assert names == [("builtins", "range")]
+    yield names
+    is_active = False  # an audit hook cannot be removed
+
+
 @pytest.mark.parametrize("name", MODELS)
-def test_a_loaded_model_predicts_the_same_without_pickle(name, tmp_path, monkeypatch):
+def test_a_loaded_model_predicts_the_same_without_pickle(name, tmp_path, unpickled_names):
     model, new = train_named(name), make_frame(seed=1).assign(constant=2.0)
     expected = model.predict(new)
     model.save(tmp_path / "model")
-    monkeypatch.setattr(pickle, "load", None)
+    unpickled_names.clear()  # numba's cache is pickled
     loaded = emorun.load_model(tmp_path / "model")
     assert_frame_equal(loaded.predict(new), expected, check_exact=True)
+    assert unpickled_names == []
     assert (repr(loaded.score), loaded.versions["emorun"]) == (repr(model.score), emorun.__version__)
 
 

@@ -11,6 +11,7 @@ from emorun import InputError
 from emorun.output.model_file import SpeechPipeline, write_model
 from tests.estimators.helpers import make_frame
 from tests.helpers import get_shared_path
+from tests.speech.helpers import write_corpus
 from tests.speech_input.helpers import make_noise, make_voice, write_audio, write_manifest
 from tests.training.helpers import write_speech_study
 
@@ -114,6 +115,33 @@ def test_meaningless_labels_score_at_chance(tmp_path, evaluation):
     score = emorun.train_model(config, jobs=1, evaluation=evaluation, reduction_rates=0.8).score
     assert (score.scheme, score.chance_score) == (evaluation, 0.5)
     assert score.value == pytest.approx(0.5, abs=0.15)
+
+
+def test_nested_score_equals_tuning_by_separate_runs(tmp_path):
+    """With a fold for each speaker, a run on the training speakers gives the inner scores."""
+    manifest = write_corpus(tmp_path, n_speakers=4, n_files=3, effect=0.05, seconds=0.4)
+    methods, speakers = ["none", "confidence"], ["00", "01", "02", "03"]
+    config = {
+        "audio": {"path": manifest},
+        "evaluation": "speaker-independent",
+        "instance_selection": methods,
+        "reduction_rates": 0.3,
+    }
+
+    def score_speakers(names):
+        """Return the frame score of each speaker (rows) and method (columns). Their weights are equal."""
+        rows = emorun.run_experiment(config, jobs=1, audio={"speakers": names})["accuracy"]
+        rows = rows[rows["level"] == "frame"]
+        return rows.pivot(index="speaker", columns="instance_selection", values="balanced_accuracy")[methods]
+
+    scores = score_speakers(speakers)
+    chosen = {name: score_speakers(sorted({*speakers} - {name})).mean().idxmax() for name in speakers}
+    expected = np.mean([scores.loc[name, method] for name, method in chosen.items()])
+    # Neither a fixed method nor tuning on the test speaker gives this score.
+    assert all(abs(expected - other) > 0.02 for other in [*scores.mean(), scores.max(axis=1).mean()])
+    model = emorun.train_model(config, jobs=1)
+    assert model.score.value == pytest.approx(expected)
+    assert scores.mean().idxmax() in model.candidate
 
 
 def test_emodb_score_equals_that_of_a_run(tmp_path):
