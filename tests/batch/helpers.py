@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from emorun.cli.main import create_app
 from emorun.tasks import Progress
 from tests.batch.tasks import BLOCK_VARIABLE
-from tests.helpers import PROJECT_DIRECTORY
+from tests.factories.paths import PROJECT_DIRECTORY
 
 TIMEOUT_SECONDS = 120
 

@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 
-from tests.speech_input.helpers import make_noise, make_voice, write_audio, write_manifest
+from tests.factories.corpora import write_audio, write_manifest
+from tests.factories.voices import make_noise, make_voice
 
 EVENT_HEADER = "file,subject,emotion,onset,duration"
 

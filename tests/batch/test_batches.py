@@ -11,8 +11,8 @@ from emorun.engine.executor import Engine
 from emorun.experiment.batch import execute_entry, open_batch_engine, validate_configs
 from emorun.output.protection import InputFiles
 from tests.batch.helpers import finish_process, make_centroid_model, read_files, start_python, write_config
-from tests.helpers import run_cli
-from tests.training.helpers import write_speech_study
+from tests.factories.cli import run_cli
+from tests.factories.configs import write_speech_study
 
 
 def test_every_invalid_config_is_listed_and_nothing_runs(tmp_path):

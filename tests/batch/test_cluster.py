@@ -25,7 +25,8 @@ from tests.batch.helpers import (
     wait_until,
     write_config,
 )
-from tests.helpers import PROJECT_DIRECTORY, run_cli
+from tests.factories.cli import run_cli
+from tests.factories.paths import PROJECT_DIRECTORY
 
 distributed = pytest.importorskip("distributed")
 

@@ -8,7 +8,7 @@ import pytest
 
 from emorun.files import compute_source_digest
 from tests.batch.helpers import finish_process, make_environment, read_files, start_python, write_config
-from tests.helpers import PROJECT_DIRECTORY
+from tests.factories.paths import PROJECT_DIRECTORY
 
 
 def test_simultaneous_runs_compile_once_and_write_nothing_to_the_installation(tmp_path):

@@ -21,8 +21,8 @@ from emorun.output.directory import lock_directory
 from emorun.output.protection import InputFiles
 from tests.batch.helpers import invoke_cli, read_files, write_config
 from tests.batch.sources import EVENT_HEADER, write_recordings_config, write_speech_config
-from tests.formats.test_version_1 import FIXTURES
-from tests.speech_input.test_public_datasets import MEMBERS, make_archive
+from tests.factories.corpora import MEMBERS, make_archive
+from tests.factories.paths import FIXTURES
 
 EDITED = b"An edited paragraph."
 

@@ -11,7 +11,7 @@ from emorun.config.loader import build_config, load_config
 from emorun.errors import InputError
 from tests.batch.helpers import invoke_cli, read_files, write_config
 from tests.batch.sources import write_recordings_config, write_speech_config
-from tests.formats.test_version_1 import FIXTURES, RUN_NAMES
+from tests.factories.paths import FIXTURES, RUN_NAMES
 
 TABLE_SETTINGS = {
     "models": {"knn": None, "svm": {"param_grid": {"gamma": [1e-5, "scale"], "class_weight": [None]}}},

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.batch.helpers import finish_process, invoke_cli, start_python, write_config
-from tests.training.helpers import write_speech_study
+from tests.factories.configs import write_speech_study
 
 # Runs the command, and kills it once it has stored one task of the stage `sys.argv[1]`.
 KILL_SCRIPT = """

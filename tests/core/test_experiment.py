@@ -1,5 +1,7 @@
 """Whole table experiments against independent computations."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,8 +16,9 @@ from sklearn.svm import SVC
 
 from emorun import InputError, run_experiment
 from emorun.config.table import SCHEMES
-from tests.core.helpers import make_frame, select_key
-from tests.helpers import get_shared_path
+from tests.factories.paths import get_shared_path
+from tests.factories.results import select_key
+from tests.factories.tables import simulate_table
 
 SMALL_GRID = {
     "lda": {},
@@ -24,6 +27,8 @@ SMALL_GRID = {
     "mlp": {"nodes": [2, 3]},
     "rbfn": {"nodes": [3, 5]},
 }
+
+make_frame = partial(simulate_table, n_features=5, effect=1.0)
 
 
 class SampleScaler(StandardScaler):
@@ -43,7 +48,7 @@ def get_predictions(tables, **key):
 
 
 def get_features(frame):
-    return frame.filter(regex=r"^f\d").to_numpy()
+    return frame.filter(regex=r"^x\d").to_numpy()
 
 
 @pytest.mark.parametrize("standardization", ["none", "subject"])
@@ -67,7 +72,7 @@ def test_case_counts_equal_the_expected_ones(standardization):
 )
 def test_predictions_with_missing_values_equal_a_scikit_learn_pipeline(model, estimator):
     frame = make_frame()
-    frame.loc[::7, "f0"] = np.nan
+    frame.loc[::7, "x0"] = np.nan
     pipeline = make_pipeline(SimpleImputer(), SampleScaler(), estimator)
     expected = cross_val_predict(
         pipeline, get_features(frame), frame.emotion, groups=frame.subject, cv=LeaveOneGroupOut()
@@ -112,7 +117,7 @@ def test_the_inner_cv_criterion_equals_scikit_learn():
 
 def relabel_last_subject(frame, codes):
     """Class codes follow the order of appearance, so relabelling the first subject would permute them."""
-    return frame.assign(emotion=[*frame.emotion[: -len(codes)], *(f"c{code}" for code in codes)])
+    return frame.assign(emotion=[*frame.emotion[: -len(codes)], *(f"class{code}" for code in codes)])
 
 
 @pytest.mark.parametrize("criterion", ["train", "inner-cv"])
@@ -124,7 +129,7 @@ def relabel_last_subject(frame, codes):
 def test_a_validation_subject_influences_no_model_that_predicts_it(criterion, scoring, changed_codes):
     frame = relabel_last_subject(make_frame(n_subjects=7, n_features=3), [0, 0, 1, 2, 0, 0])
     changed = relabel_last_subject(frame, changed_codes)
-    changed.loc[39:, ["f0", "f1", "f2"]] *= 50
+    changed.loc[39:, ["x0", "x1", "x2"]] *= 50
     settings = {
         "models": SMALL_GRID,
         "feature_selection": ["none", "sfs", "sbs"],
@@ -148,7 +153,7 @@ def test_class_counts_of_a_validation_subject_change_only_the_class_weights(code
     weighted = pipeline.predict_proba(X[36:]) / y.value_counts().sort_index().to_numpy()
     predictions = select_key(run_frame(frame, models=["logistic"])["predictions"], model="logistic")
     actual = predictions.sort_values("row_number")[36:]
-    assert actual["y_pred"].tolist() == [f"c{code}" for code in weighted.argmax(axis=1)]
+    assert actual["y_pred"].tolist() == [f"class{code}" for code in weighted.argmax(axis=1)]
     np.testing.assert_allclose(actual["confidence"], weighted.max(axis=1) / weighted.sum(axis=1), rtol=1e-5)
 
 
@@ -191,8 +196,8 @@ def test_voted_subsets_follow_the_best_step_1_candidates():
 
 def test_a_named_subset_equals_a_table_of_those_features():
     frame = make_frame()
-    subset = run_frame(frame, models=["lda"], feature_subsets={"pair": ["F1", "*3"]})
-    reduced = run_frame(frame.drop(columns=["f0", "f2", "f4"]), models=["lda"])
+    subset = run_frame(frame, models=["lda"], feature_subsets={"pair": ["X1", "*3"]})
+    reduced = run_frame(frame.drop(columns=["x0", "x2", "x4"]), models=["lda"])
     assert get_predictions(subset, feature_selection="pair") == get_predictions(reduced, model="lda")
 
 

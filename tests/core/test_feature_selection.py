@@ -7,7 +7,7 @@ from sklearn.feature_selection import SequentialFeatureSelector
 
 from emorun.config.table import SEARCH_METHODS
 from emorun.selection.features import select_features
-from tests.models.helpers import make_blobs
+from tests.factories.models import make_blobs
 
 
 def vectorize_scorer(score_subset):

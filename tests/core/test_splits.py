@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from emorun.config.table import SCHEMES
 from emorun.errors import InputError
 from emorun.splits import make_splits, make_tuning_groups
-from tests.core.helpers import make_dataset
+from tests.factories.datasets import make_dataset
 
 SEPARATED = {
     "leave-one-out": ["trials"],

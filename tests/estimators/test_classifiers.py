@@ -13,12 +13,12 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import emorun
 from emorun import KNNClassifier, LDAClassifier, MLPClassifier, QDAClassifier, RBFNClassifier
-from tests.estimators.helpers import FEATURES, make_frame
+from tests.factories.tables import FEATURES, make_trials
 
 CLASSIFIERS = [LDAClassifier, QDAClassifier, KNNClassifier, MLPClassifier, RBFNClassifier]
-FRAME = make_frame(20)
+FRAME = make_trials(20)
 X, Y = FRAME[FEATURES].to_numpy(), FRAME["emotion"].to_numpy(str)
-NEW_FRAME = make_frame(20, seed=1)
+NEW_FRAME = make_trials(20, seed=1)
 X_NEW = NEW_FRAME[FEATURES].to_numpy()
 
 

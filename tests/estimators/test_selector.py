@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from emorun import KNNClassifier, LDAClassifier, QDAClassifier, SequentialFeatureSelector
-from tests.estimators.helpers import FEATURES, make_frame
+from tests.factories.tables import FEATURES, make_trials
 
 X, Y = make_classification(90, 5, n_informative=3, n_redundant=0, weights=[0.7], random_state=3)
 
@@ -58,7 +58,7 @@ def test_groups_keep_copies_of_a_row_in_one_fold():
 
 
 def test_selected_columns_keep_their_names():
-    frame = make_frame(30, effect=3)
+    frame = make_trials(30, effect=3)
     selector = SequentialFeatureSelector(LDAClassifier(), max_features=2).set_output(transform="pandas")
     assert list(selector.fit_transform(frame[FEATURES], frame["emotion"])) == ["HR", "SCL"]
 

@@ -10,9 +10,9 @@ from sklearn.pipeline import Pipeline
 
 import emorun
 from emorun import KNNClassifier, LDAClassifier, SequentialFeatureSelector, SubjectStimulusSplit
-from tests.estimators.helpers import FEATURES, make_frame
+from tests.factories.tables import FEATURES, make_trials
 
-FRAME = make_frame()
+FRAME = make_trials()
 X, Y, GROUPS = FRAME[FEATURES], FRAME["emotion"], FRAME[["subject", "stimulus_set"]]
 
 
@@ -60,7 +60,7 @@ def test_invalid_groups_are_refused(groups, message):
 
 def test_nested_search_is_the_same_with_and_without_metadata_routing():
     selector = SequentialFeatureSelector(LDAClassifier(), cv=SubjectStimulusSplit(2))
-    frame = make_frame().assign(stimulus_set=np.arange(60) // 3 % 4)
+    frame = make_trials().assign(stimulus_set=np.arange(60) // 3 % 4)
     groups = frame[["subject", "stimulus_set"]]
     pipeline = Pipeline([("select", selector), ("knn", KNNClassifier(3))])
     cv = SubjectStimulusSplit(2)

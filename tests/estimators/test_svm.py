@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from emorun import InstanceSelectingSVC
-from tests.estimators.helpers import FEATURES, make_frame
+from tests.factories.tables import FEATURES, make_trials
 
 RNG = np.random.default_rng(0)
 Y = np.arange(400) % 2
@@ -47,7 +47,7 @@ def test_scale_and_offset_do_not_matter(scale, offset):
 
 
 def test_search_is_the_same_with_and_without_metadata_routing():
-    frame = make_frame(20)
+    frame = make_trials(20)
     data, groups = (frame[FEATURES], frame["emotion"]), frame["subject"]
     pipeline = make_pipeline(StandardScaler(), InstanceSelectingSVC("segment-confidence"))
     grid = {"instanceselectingsvc__reduction_rate": [0.3, 0.5]}

@@ -4,15 +4,9 @@ import pandas as pd
 import pytest
 
 from emorun.features.physiology import electrodermal
-from tests.extraction.helpers import (
-    make_beat_times,
-    make_ecg,
-    make_eda,
-    make_event,
-    make_times,
-    measure_signals,
-)
-from tests.helpers import run_cli
+from tests.factories.cli import run_cli
+from tests.factories.extraction import make_event, measure_signals
+from tests.factories.signals import make_beat_times, make_ecg, make_eda, make_times
 
 TIMES = make_times(10, 100)
 

@@ -7,14 +7,13 @@ from hypothesis import strategies as st
 
 from emorun.features.physiology.base import filter_band
 from emorun.features.physiology.measures import map_measures
-from tests.extraction.helpers import (
-    analyze_signal,
+from tests.factories.extraction import analyze_signal, measure_signals
+from tests.factories.signals import (
     make_beat_times,
     make_ecg,
-    make_noise,
     make_period_series,
+    make_sensor_noise,
     make_times,
-    measure_signals,
     repeat_waveform,
     sum_gaussians,
 )
@@ -98,7 +97,7 @@ def test_pep_leaves_out_ectopic_beats():
     periods = []
     for b_points in (beat_times + 0.06, beat_times + 0.06 + 0.08 * is_ectopic):
         icg = repeat_waveform(TIMES, b_points, [0, 0.06, 0.15, 0.25, 0.33], [0, 1.5, 0, -0.5, 0])
-        signals["icg"] = (icg + make_noise(len(icg), 0.01), RATE)
+        signals["icg"] = (icg + make_sensor_noise(len(icg), 0.01), RATE)
         periods.append(measure_signals(WINDOW, **signals)[0]["PEP"])
     assert periods[1] == pytest.approx(periods[0], abs=0.5)
 
@@ -158,14 +157,14 @@ def test_a_sudden_change_of_rate_is_not_rejected(signal_type):
 @pytest.mark.parametrize("signal_type", ["ecg", "ppg"])
 @pytest.mark.parametrize("band", [(0, 0.5), (0, 2), (1, 2), (0.5, 8), (5, 15), (10, 40)])
 def test_band_limited_noise_gives_no_heart_rate(signal_type, band):
-    noise = filter_band(make_noise(600 * 100, 1), 100, *band, order=4)
+    noise = filter_band(make_sensor_noise(600 * 100, 1), 100, *band, order=4)
     windows = [(start, start + 30) for start in range(0, 600, 30)]
     assert np.isnan(measure_signals(windows, **{signal_type: (noise, 100)})[0]["HR"]).all()
 
 
 @pytest.mark.parametrize("signal_type", ["ecg", "ppg"])
 def test_a_burst_of_movement_is_left_out(signal_type):
-    movement = filter_band(make_noise(len(TIMES), 10), RATE, 0.5, 10) * (np.abs(TIMES - 30) < 8)
+    movement = filter_band(make_sensor_noise(len(TIMES), 10), RATE, 0.5, 10) * (np.abs(TIMES - 30) < 8)
     values = make_source(signal_type, BEATS)[0] + movement
     actual = measure_signals([*WINDOW, (22, 38)], **{signal_type: (values, RATE)})[0]["HR"]
     np.testing.assert_allclose(actual, [60, np.nan], atol=0.3)

@@ -7,38 +7,9 @@ import pandas as pd
 import pytest
 
 from emorun import InputError, run_experiment
-from tests.extraction.helpers import extract_events, make_ecg, make_eda, make_event, make_times
-from tests.helpers import run_cli
-from tests.speech.helpers import write_corpus
-
-CHANNELS = {"ecg": "ECG", "eda": "EDA"}
-
-
-def write_recording(path, seed=0):
-    """Write four trials of 10 s of baseline and 30 s of film; the heart rate rises in the first and third."""
-    times = make_times(162, 100)
-    heart_rates = 65 + 2 * np.sin(times / 4 + seed) + 12 * ((times % 80 > 10) & (times % 80 < 40))
-    beats = times[np.flatnonzero(np.diff(np.cumsum(heart_rates / 6000) // 1))]
-    eda = make_eda(times, np.random.default_rng(seed).uniform(0, 160, 9))
-    pd.DataFrame({"time": times, "ECG": make_ecg(times, beats), "EDA": eda}).round(4).to_csv(
-        path, index=False
-    )
-
-
-def list_events(file_name, subject):
-    columns = {"subject": subject, "baseline_duration": 10}
-    return [
-        make_event(
-            file_name,
-            40 * trial + 10,
-            30,
-            baseline_onset=40 * trial,
-            stimulus_set=trial // 2,
-            emotion=["fear", "<b>calm"][trial % 2],
-            **columns,
-        )
-        for trial in range(4)
-    ]
+from tests.factories.cli import run_cli
+from tests.factories.corpora import write_corpus
+from tests.factories.extraction import CHANNELS, extract_events, list_events, make_event, write_recording
 
 
 def test_extract_and_run_lead_from_signals_to_a_result(tmp_path):

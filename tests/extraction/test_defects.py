@@ -6,25 +6,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emorun.features.physiology.base import filter_band
-from tests.extraction.helpers import (
-    analyze_signal,
+from tests.factories.extraction import analyze_signal, measure_signals
+from tests.factories.signals import (
     make_beat_times,
     make_ecg,
     make_eda,
-    make_noise,
+    make_sensor_noise,
     make_times,
-    measure_signals,
     repeat_waveform,
 )
 
 RATE = 250
 TIMES = make_times(90, RATE)
 SIGNALS = {
-    "corrugator": make_noise(len(TIMES), 0.01),
+    "corrugator": make_sensor_noise(len(TIMES), 0.01),
     "eda": make_eda(TIMES, [10, 75]),
     "temperature": 32 + TIMES / 100,
-    "resp": np.sin(TIMES * np.pi / 2) + make_noise(len(TIMES), 0.01),
-    "bp": 100 + 20 * np.sin(7 * TIMES) + make_noise(len(TIMES), 0.1),
+    "resp": np.sin(TIMES * np.pi / 2) + make_sensor_noise(len(TIMES), 0.01),
+    "bp": 100 + 20 * np.sin(7 * TIMES) + make_sensor_noise(len(TIMES), 0.1),
 }
 
 
@@ -98,7 +97,7 @@ def test_a_sensor_fault_gives_a_missing_value_and_its_reason(signal_type, values
 
 BELT_TIMES = make_times(600, 25)
 BELT_WINDOWS = [(start, start + 60) for start in range(0, 600, 60)]
-BELT_NOISE = make_noise(len(BELT_TIMES), 1)
+BELT_NOISE = make_sensor_noise(len(BELT_TIMES), 1)
 BELT_WANDER = filter_band(BELT_NOISE, 25, high=0.05)
 
 
@@ -123,7 +122,7 @@ def test_drift_that_hides_breaths_does_not_lower_the_respiratory_rate():
 
 @pytest.mark.parametrize("period", [2, 4, 10])
 def test_irregular_breathing_with_pauses_and_a_pulse_is_not_drift(period):
-    onsets = np.cumsum(period * np.exp(make_noise(400, 0.25)))
+    onsets = np.cumsum(period * np.exp(make_sensor_noise(400, 0.25)))
     phases = np.interp(BELT_TIMES, onsets - onsets[0], np.arange(len(onsets)))
     belt = np.interp(phases % 1, [0, 0.3, 0.65, 1], [0, 1, 0, 0]) + 0.05 * np.sin(7 * BELT_TIMES)
     rates = measure_signals(BELT_WINDOWS, resp=(belt + 0.02 * BELT_NOISE, 25))[0]["RR"]
@@ -139,7 +138,7 @@ def test_a_probe_without_a_recorded_response_is_listed_as_rejected():
 def test_a_dicrotic_peak_is_listed_as_rejected():
     beat_times = make_beat_times(90, 60)
     pressure = repeat_waveform(TIMES, beat_times, [0, 0.1, 0.35, 0.45, 0.9], [70, 130, 85, 100, 70])
-    analysis = analyze_signal("bp", pressure + make_noise(len(TIMES), 0.1), RATE)
+    analysis = analyze_signal("bp", pressure + make_sensor_noise(len(TIMES), 0.1), RATE)
     np.testing.assert_allclose(analysis.event_times, beat_times + 0.1, atol=0.02)
     np.testing.assert_allclose(analysis.rejected_times[:80], beat_times[:80] + 0.45, atol=0.03)
 

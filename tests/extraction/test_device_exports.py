@@ -12,7 +12,7 @@ from emorun.config.recordings import RecordingSettings
 from emorun.errors import InputError
 from emorun.readers.recordings.clock import Clock
 from emorun.readers.recordings.formats import read_recording
-from tests.helpers import get_shared_path
+from tests.factories.paths import get_shared_path
 
 START = 1_704_110_400  # 2024-01-01 12:00:00
 TIMES = np.arange(400) / 100

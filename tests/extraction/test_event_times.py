@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from emorun.errors import InputError
-from tests.extraction.helpers import extract_events, make_event, make_noise, make_times
-from tests.helpers import get_shared_path
+from tests.factories.extraction import extract_events, make_event
+from tests.factories.paths import get_shared_path
+from tests.factories.signals import make_sensor_noise, make_times
 
 START = pd.Timestamp("2024-07-01 12:00:00")
 TIMES = make_times(60, 200)
@@ -27,7 +28,7 @@ FORMS = {
 
 
 def write_recording(tmp_path, stamps):
-    emg = make_noise(len(TIMES), 0.01) * np.where(np.abs(TIMES - 25.08) < 0.05, 20, 1)
+    emg = make_sensor_noise(len(TIMES), 0.01) * np.where(np.abs(TIMES - 25.08) < 0.05, 20, 1)
     pd.DataFrame({"time": stamps, "EDA": EDA, "EMG": emg}).to_csv(tmp_path / "a.csv", index=False)
 
 

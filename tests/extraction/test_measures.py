@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.extraction.helpers import (
+from tests.factories.extraction import measure_signals
+from tests.factories.signals import (
     Q_ONSET_SECONDS,
     make_beat_times,
     make_ecg,
     make_eda,
-    make_noise,
+    make_sensor_noise,
     make_times,
-    measure_signals,
     repeat_waveform,
 )
 
@@ -48,14 +48,16 @@ def test_pep_runs_from_the_q_wave_to_the_start_of_the_upstroke(pep, polarity):
     b_point = pep - Q_ONSET_SECONDS
     icg = repeat_waveform(TIMES, BEATS, np.add(b_point, [0, 0.06, 0.15, 0.25, 0.33]), [0, 1.5, 0, -0.5, 0])
     values, _ = measure_signals(
-        WINDOW, ecg=(make_ecg(TIMES, BEATS), 500), icg=(polarity * icg + make_noise(len(icg), 0.01), 500)
+        WINDOW,
+        ecg=(make_ecg(TIMES, BEATS), 500),
+        icg=(polarity * icg + make_sensor_noise(len(icg), 0.01), 500),
     )
     assert values["PEP"] == pytest.approx([1000 * pep], abs=12)
 
 
 def test_pulse_waves_give_heart_rate_and_systolic_pressure():
     knots, shape = [0, 0.1, 0.14, 0.18, 0.33, 0.38, 0.8], [80, 122, 125, 122, 95, 102, 80]
-    pressure = repeat_waveform(TIMES, BEATS, knots, shape) + make_noise(len(TIMES), 0.2)
+    pressure = repeat_waveform(TIMES, BEATS, knots, shape) + make_sensor_noise(len(TIMES), 0.2)
     values, _ = measure_signals(WINDOW, ppg=(pressure, 500), bp=(pressure / 7.50062, 500, "kPa"))
     assert values["HR"] == pytest.approx([72], abs=0.1)
     assert values["SBP"] == pytest.approx([125], abs=1)
@@ -71,7 +73,7 @@ def test_eda_gives_its_level_and_counts_its_responses(rate):
 
 @given(st.integers(0, 999), st.sampled_from([4, 32, 1000]), st.sampled_from([0.001, 0.01, 0.05]))
 def test_a_minute_of_flat_noisy_eda_has_no_responses(seed, rate, noise):
-    values, _ = measure_signals([(0, 60)], eda=(5 + make_noise(60 * rate, noise, seed), rate, "uS"))
+    values, _ = measure_signals([(0, 60)], eda=(5 + make_sensor_noise(60 * rate, noise, seed), rate, "uS"))
     assert values["SRR"] == [0]
 
 
@@ -81,7 +83,7 @@ def test_respiration_gives_rate_and_depth(rate, breaths_per_minute):
     volume = (
         0.25 * np.sin(2 * np.pi * breaths_per_minute / 60 * times)
         + 0.002 * times
-        + make_noise(len(times), 0.005)
+        + make_sensor_noise(len(times), 0.005)
     )
     values, _ = measure_signals(WINDOW, resp=(volume, rate, "L"))
     assert values["RR"] == pytest.approx([breaths_per_minute], abs=0.1)
@@ -108,14 +110,14 @@ def test_emg_is_the_mean_rectified_amplitude_whether_raw_or_rectified(offset):
     values, _ = measure_signals(
         WINDOW,
         corrugator=(raw + offset, 500, "µV"),
-        zygomaticus=(np.abs(make_noise(len(raw), 1e-5)), 500, "Volts"),
+        zygomaticus=(np.abs(make_sensor_noise(len(raw), 1e-5)), 500, "Volts"),
     )
     assert values["CS"] == pytest.approx([0.04 / np.pi], rel=0.01)
     assert values["ZM"] == pytest.approx([0.01 * np.sqrt(2 / np.pi)], rel=0.02)
 
 
 def test_mains_hum_does_not_count_as_muscle_activity():
-    emg = make_noise(len(TIMES), 0.01)
+    emg = make_sensor_noise(len(TIMES), 0.01)
     clean, humming = (
         measure_signals(WINDOW, corrugator=(emg + amplitude * np.sin(2 * np.pi * 50 * TIMES), 500))[0]["CS"]
         for amplitude in (0, 0.1)
@@ -148,8 +150,8 @@ def test_startle_magnitude_is_the_mean_blink_of_the_probes_in_a_window():
     [
         (np.full(len(TIMES), 3.0), "flat"),
         (np.full(len(TIMES), np.nan), "missing"),
-        (np.minimum(100 + make_noise(len(TIMES), 1), 99), "saturated"),
-        (make_noise(900, 1), "short|fewer|few"),
+        (np.minimum(100 + make_sensor_noise(len(TIMES), 1), 99), "saturated"),
+        (make_sensor_noise(900, 1), "short|fewer|few"),
         (np.zeros(0), "too short"),
     ],
     ids=["flat", "missing", "saturated", "short", "empty"],
@@ -167,7 +169,9 @@ def test_a_defective_channel_gives_a_missing_value_and_a_reason(signal_type, val
 @pytest.mark.parametrize("signal_type", ["ecg", "ppg", "resp", "bp", "co2"])
 @pytest.mark.parametrize("rate", [64, 500])
 def test_noise_gives_no_cyclic_measure(signal_type, rate):
-    values, _ = measure_signals([(5, 45), (45, 125)], **{signal_type: (make_noise(130 * rate, 20), rate)})
+    values, _ = measure_signals(
+        [(5, 45), (45, 125)], **{signal_type: (make_sensor_noise(130 * rate, 20), rate)}
+    )
     assert np.isnan(list(values.values())).all()
 
 

@@ -6,14 +6,9 @@ import pytest
 import wfdb
 from scipy.signal import find_peaks
 
-from tests.extraction.helpers import (
-    analyze_signal,
-    extract_events,
-    make_event,
-    make_period_series,
-    measure_signals,
-)
-from tests.helpers import get_shared_path
+from tests.factories.extraction import analyze_signal, extract_events, make_event, measure_signals
+from tests.factories.paths import get_shared_path
+from tests.factories.signals import make_period_series
 
 
 def get_raw_path(name):

@@ -9,12 +9,13 @@ import pytest
 from emorun.errors import InputError
 from emorun.features.physiology.units import check_common_units, convert_unit
 from emorun.readers.recordings.signal import Signal
-from tests.extraction.helpers import extract_events, make_event, make_noise, make_times, measure_signals
+from tests.factories.extraction import extract_events, make_event, measure_signals
+from tests.factories.signals import make_sensor_noise, make_times
 
 TIMES = make_times(30, 200)
 EDA = 2.5 + TIMES / 100
 CELSIUS = 33 + TIMES / 100
-EMG = make_noise(len(TIMES), 0.01)
+EMG = make_sensor_noise(len(TIMES), 0.01)
 ACCELERATION = 1 + EMG
 
 

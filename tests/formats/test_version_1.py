@@ -2,17 +2,15 @@
 
 import io
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import emorun
 from emorun.output.csv_files import write_csv
-from tests.helpers import run_cli
+from tests.factories.cli import run_cli
+from tests.factories.paths import FIXTURES, RUN_NAMES
 
-FIXTURES = Path(__file__).parent / "version_1"
-RUN_NAMES = ["table_run", "group_run", "speech_run", "speaker_independent_run"]
 MODEL_NAMES = [
     *("lda", "qda", "knn", "mlp", "rbfn", "svm", "logistic", "shrinkage-lda", "random-forest", "ridge"),
     *("standardized", "intervals", "speech"),

@@ -13,8 +13,9 @@ from emorun.cli.main import create_app
 from emorun.config.loader import CONFIG_TYPES, build_config
 from emorun.config.parser import parse_yaml
 from emorun.config.reference import render_reference
-from tests.getting_started.helpers import invoke_cli, make_study
-from tests.helpers import PROJECT_DIRECTORY
+from tests.factories.cli import invoke_cli
+from tests.factories.paths import PROJECT_DIRECTORY
+from tests.factories.tables import make_study
 
 DOCS_DIRECTORY = PROJECT_DIRECTORY / "docs"
 PAGES = [PROJECT_DIRECTORY / "README.md", *sorted(DOCS_DIRECTORY.rglob("*.md"))]

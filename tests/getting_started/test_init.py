@@ -16,8 +16,10 @@ from emorun.experiment.proposal.grid import BUDGET_SECONDS
 from emorun.experiment.table import prepare_table_experiment
 from emorun.experiment.validation.cost import estimate_config_seconds
 from emorun.output.config_file import append_comment, format_value
-from tests.getting_started.helpers import FEATURES, initialize_config, invoke_cli, make_study
-from tests.helpers import get_shared_path, run_cli
+from tests.factories.cli import invoke_cli, run_cli
+from tests.factories.configs import initialize_config
+from tests.factories.paths import get_shared_path
+from tests.factories.tables import STUDY_FEATURES, make_study
 
 
 def make_plan(directory):
@@ -33,7 +35,7 @@ def test_non_responses_are_excluded_with_reasons(tmp_path):
         instruction=generator.choice(["view", "suppress"], 48),
     )
     config, text = initialize_config(tmp_path, frame)
-    assert config["data"]["feature_columns"] == FEATURES
+    assert config["data"]["feature_columns"] == STUDY_FEATURES
     lines = {line.split()[2]: line for line in text.splitlines() if line.startswith("    # - ")}
     assert list(lines) == ["height", "SAM_valence", "timestamp", "instruction"]
     assert "constant within every subject" in lines["height"]
@@ -123,9 +125,9 @@ def test_names_survive_yaml(tmp_path):
     noise = np.random.default_rng(1).normal(size=(48, len(names))).round(3)
     frame = frame.join(pd.DataFrame(noise, columns=names)).assign(**{"text\nseed: 6": ["u\nv", "w"] * 24})
     config, _ = initialize_config(tmp_path, frame, "--subject", "on", "--label", "- y: 1")
-    assert config["data"]["feature_columns"] == [*FEATURES, *names]
+    assert config["data"]["feature_columns"] == [*STUDY_FEATURES, *names]
     plan = make_plan(tmp_path)
-    assert (plan.dataset.feature_names, plan.config.seed) == ((*FEATURES, *names), 0)
+    assert (plan.dataset.feature_names, plan.config.seed) == ((*STUDY_FEATURES, *names), 0)
 
 
 @given(st.text(), st.text())

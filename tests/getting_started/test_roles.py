@@ -5,8 +5,14 @@ import pandas as pd
 import pytest
 
 from emorun.errors import InputError
-from tests.getting_started.helpers import FEATURES, initialize_config, make_study
-from tests.tables.helpers import make_frame, make_interval_frame, make_wide_frame
+from tests.factories.configs import initialize_config
+from tests.factories.tables import (
+    STUDY_FEATURES,
+    make_noise_intervals,
+    make_noise_table,
+    make_study,
+    make_wide_frame,
+)
 
 
 def get_roles(config):
@@ -27,7 +33,7 @@ def get_roles(config):
 def test_roles_are_found(tmp_path, names):
     config, _ = initialize_config(tmp_path, make_study(names))
     assert get_roles(config) == names
-    assert config["data"]["feature_columns"] == FEATURES
+    assert config["data"]["feature_columns"] == STUDY_FEATURES
 
 
 def test_film_column_that_holds_emotions_is_the_label(tmp_path):
@@ -39,7 +45,7 @@ def test_label_beside_its_code_is_not_ambiguous(tmp_path):
     frame = make_study(("VP", "Set", "Label"))
     frame.insert(0, "class", pd.factorize(frame["Label"])[0])
     config, _ = initialize_config(tmp_path, frame)
-    assert (config["data"]["label_column"], config["data"]["feature_columns"]) == ("Label", FEATURES)
+    assert (config["data"]["label_column"], config["data"]["feature_columns"]) == ("Label", STUDY_FEATURES)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +89,7 @@ def test_rating_is_split_at_its_median(tmp_path):
     with pytest.raises(InputError, match=r"(?s)'Valence'.*'Arousal'"):
         initialize_config(tmp_path, frame)
     config, _ = initialize_config(tmp_path, frame, "--label", "Arousal")
-    assert config["data"]["feature_columns"] == FEATURES
+    assert config["data"]["feature_columns"] == STUDY_FEATURES
 
 
 def test_class_codes_are_not_binned(tmp_path):
@@ -95,11 +101,11 @@ def test_trial_column_is_set_only_where_it_divides_trials(tmp_path):
     config, _ = initialize_config(tmp_path, make_study(n_rows=2).assign(Trial=[1, 2] * 48))
     assert config["data"]["trial_column"] == "Trial"
     config, _ = initialize_config(tmp_path, make_study(n_rows=2).assign(Trial=np.arange(96) // 2))
-    assert ("trial_column" in config["data"], config["data"]["feature_columns"]) == (False, FEATURES)
+    assert ("trial_column" in config["data"], config["data"]["feature_columns"]) == (False, STUDY_FEATURES)
 
 
 def test_baseline_rows_mark_the_interval_column(tmp_path):
-    frame = make_interval_frame().rename(columns={"interval": "Phase"})
+    frame = make_noise_intervals().rename(columns={"interval": "Phase"})
     assert initialize_config(tmp_path, frame)[0]["data"]["interval_column"] == "Phase"
 
 
@@ -123,7 +129,7 @@ def test_interval_column_without_baseline_is_ignored(tmp_path):
     ],
 )
 def test_wide_format_is_found(tmp_path, pattern):
-    make_long_frame = make_interval_frame if "interval" in pattern else make_frame
+    make_long_frame = make_noise_intervals if "interval" in pattern else make_noise_table
     frame = make_wide_frame(make_long_frame(labels=("fear", "joy", "neutral")), pattern)
     config, _ = initialize_config(
         tmp_path, frame.rename(columns={"subject": "ID"}).assign(Group=list("uv") * 3)
@@ -134,14 +140,16 @@ def test_wide_format_is_found(tmp_path, pattern):
 
 def test_wide_format_with_unknown_labels_needs_its_pattern(tmp_path):
     pattern = "{feature}_{label}_{stimulus}"
-    frame = make_wide_frame(make_frame(labels=("u", "v")), pattern)
+    frame = make_wide_frame(make_noise_table(labels=("u", "v")), pattern)
     with pytest.raises(InputError, match="--wide-format"):
         initialize_config(tmp_path, frame)
     assert initialize_config(tmp_path, frame, "--wide-format", pattern)[0]["data"]["wide_format"] == pattern
 
 
 def test_block_column_keeps_its_role(tmp_path):
-    frame = make_frame(n_rows_per_trial=4).assign(trial=[1, 2, 3, 4] * 36, trial_block=np.arange(144) // 2)
+    frame = make_noise_table(n_rows_per_trial=4).assign(
+        trial=[1, 2, 3, 4] * 36, trial_block=np.arange(144) // 2
+    )
     config, text = initialize_config(tmp_path, frame)
     assert (config["data"]["trial_column"], config["data"]["block_column"]) == ("trial", "trial_block")
     assert config["data"]["feature_columns"] == ["HR", "SCL µS", "skin_temp"]

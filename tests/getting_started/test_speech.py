@@ -8,8 +8,8 @@ import yaml
 from emorun.errors import InputError
 from emorun.experiment.proposal.speech import is_manifest
 from emorun.readers.tables.table import convert_frame
-from tests.getting_started.helpers import invoke_cli
-from tests.speech_input.helpers import write_manifest, write_noise_files
+from tests.factories.cli import invoke_cli
+from tests.factories.corpora import write_manifest, write_noise_files
 
 FILE_NAMES = [
     f"{speaker}/{label}/{take}.wav"

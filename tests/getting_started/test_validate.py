@@ -15,9 +15,9 @@ from emorun.errors import InputError
 from emorun.experiment.table import prepare_table_experiment
 from emorun.experiment.validation import table_timing as timing
 from emorun.experiment.validation.description import format_duration
-from tests.getting_started.helpers import invoke_cli, make_study
-from tests.table_results.helpers import simulate_table
-from tests.table_results.test_summary import summarize_table
+from tests.factories.cli import invoke_cli
+from tests.factories.experiments import summarize_table
+from tests.factories.tables import make_study, simulate_table
 
 CLOCK = SimpleNamespace()
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 import emorun
-from tests.table_results.helpers import get_best_row, get_p_value, simulate_table
-from tests.table_results.test_summary import summarize_table
+from tests.factories.experiments import summarize_table
+from tests.factories.results import get_best_row, get_p_value
+from tests.factories.tables import simulate_table
 
 
 def simulate_skewed_subjects(seed):

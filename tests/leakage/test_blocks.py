@@ -13,9 +13,9 @@ from benchmarks.designs import simulate_blocks, simulate_rated_windows
 from emorun.datasets.blocks import add_trial_ids
 from emorun.splits import make_splits, make_tuning_groups
 from emorun.statistics.permutation import make_permutation_design
-from tests.core.helpers import make_dataset
-from tests.helpers import run_cli
-from tests.table_results.helpers import get_best_row
+from tests.factories.cli import run_cli
+from tests.factories.datasets import make_dataset
+from tests.factories.results import get_best_row
 
 KNN = {"knn": {"nodes": [3]}}
 

@@ -10,9 +10,10 @@ from benchmarks.designs import simulate_groups
 from emorun.errors import InputError
 from emorun.splits import list_default_schemes, make_splits
 from emorun.statistics.permutation import make_permutation_design
-from tests.core.helpers import make_dataset
-from tests.table_results.helpers import get_best_row, simulate_table
-from tests.table_results.test_summary import summarize_table
+from tests.factories.datasets import make_dataset
+from tests.factories.experiments import summarize_table
+from tests.factories.results import get_best_row
+from tests.factories.tables import simulate_table
 
 
 @given(st.lists(st.integers(4, 9), min_size=2, max_size=4), st.integers(0, 99))

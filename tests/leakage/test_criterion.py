@@ -12,7 +12,7 @@ from emorun.experiment.table import prepare_table_experiment
 from emorun.models.base import Trainer
 from emorun.models.knn import KnnTrainer
 from emorun.scoring import compute_class_weights
-from tests.table_results.helpers import simulate_table
+from tests.factories.tables import simulate_table
 
 MODELS = ["lda", "logistic", "knn", "qda", "svm"]
 

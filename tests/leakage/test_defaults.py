@@ -11,8 +11,10 @@ from sklearn.preprocessing import StandardScaler
 import emorun
 from emorun.errors import InputError
 from emorun.output.table.presenter import build_summary, build_tables
-from tests.helpers import get_shared_path
-from tests.table_results.helpers import evaluate_table, get_best_row, get_p_value, simulate_table
+from tests.factories.experiments import evaluate_table
+from tests.factories.paths import get_shared_path
+from tests.factories.results import get_best_row, get_p_value
+from tests.factories.tables import simulate_table
 
 ROLES = ["subject", "stimulus_set", "emotion"]
 KNN = {"knn": {"nodes": [5]}}

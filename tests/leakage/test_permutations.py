@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import emorun
-from tests.table_results.helpers import get_p_value
+from tests.factories.results import get_p_value
 
 LEVELS = ("subject", "stimulus", "trial")
 

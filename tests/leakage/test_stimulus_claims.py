@@ -6,8 +6,9 @@ import pytest
 
 import emorun
 from benchmarks.designs import simulate_films
-from tests.table_results.helpers import get_best_row, simulate_table
-from tests.table_results.test_summary import summarize_table
+from tests.factories.experiments import summarize_table
+from tests.factories.results import get_best_row
+from tests.factories.tables import simulate_table
 
 
 def evaluate_films(seed, **design):

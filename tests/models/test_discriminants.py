@@ -8,7 +8,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from tests.models.helpers import create_trainer, fit_classifier, make_blobs
+from tests.factories.models import create_trainer, fit_classifier, make_blobs
 
 
 def compute_lda_posteriors(X, y, X_test):

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from emorun.models.base import transpose_rows
 from emorun.models.kernels.neighbors import find_neighbors
-from tests.models.helpers import create_trainer, fit_classifier, make_blobs
+from tests.factories.models import create_trainer, fit_classifier, make_blobs
 
 
 def predict_exactly(X, y, query, k, vote_weights, skipped_row=None):

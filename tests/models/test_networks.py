@@ -11,8 +11,8 @@ from sklearn.mixture import GaussianMixture
 
 from emorun.models.base import transpose_rows
 from emorun.models.kernels.mixture import fit_centers
-from tests.models.helpers import create_trainer, fit_classifier, make_blobs, train_mlp
-from tests.models.references import (
+from tests.factories.models import create_trainer, fit_classifier, make_blobs, train_mlp
+from tests.factories.reference_networks import (
     compute_bases,
     compute_mlp_loss,
     fit_reference_centers,

@@ -7,8 +7,8 @@ import pytest
 
 from emorun.models.base import transpose_rows
 from emorun.models.kernels.mixture import fit_centers
-from tests.helpers import get_shared_path
-from tests.models.helpers import create_trainer, train_mlp
+from tests.factories.models import create_trainer, train_mlp
+from tests.factories.paths import get_shared_path
 
 MLP_CASES = ["plain", "rejected_steps", "negative_curvature", "restart", "uphill_reset"]
 RBFN_CASES = ["plain", "collapse", "ill_conditioned", "rank_deficient"]

@@ -7,8 +7,9 @@ import pytest
 
 import emorun
 from emorun.models.registry import MODELS
-from tests.helpers import PROJECT_DIRECTORY
-from tests.table_results.helpers import get_best_row, simulate_table
+from tests.factories.paths import PROJECT_DIRECTORY
+from tests.factories.results import get_best_row
+from tests.factories.tables import simulate_table
 
 
 def test_a_new_entry_runs_trains_and_predicts(monkeypatch, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from emorun.scoring import compute_class_weights
-from tests.models.helpers import create_trainer, make_blobs
+from tests.factories.models import create_trainer, make_blobs
 
 MODELS = [("lda", {}), ("qda", {}), ("knn", {"nodes": 5}), ("mlp", {"nodes": 3}), ("rbfn", {"nodes": 7})]
 SUBSETS = np.array([[0, 1, 2], [0, 3, 5], [2, 4, 5], [1, 2, 3]])

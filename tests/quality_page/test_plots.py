@@ -5,8 +5,8 @@ import pytest
 
 from emorun.features.physiology.base import Analysis
 from emorun.readers.recordings.signal import Signal
-from tests.extraction.helpers import make_beat_times, make_ecg, make_event, make_times
-from tests.quality_page.helpers import (
+from tests.factories.extraction import make_event
+from tests.factories.quality_page import (
     LEFT_MARGIN,
     find_pixels,
     find_time_spans,
@@ -17,6 +17,7 @@ from tests.quality_page.helpers import (
     wait_until_drawn,
     write_page,
 )
+from tests.factories.signals import make_beat_times, make_ecg, make_times
 
 TIMES = make_times(600, 1000)
 BEATS = make_beat_times(600, rsa_amplitude=0.05).round(3)

@@ -10,12 +10,12 @@ from emorun import InputError
 from emorun.experiment.extraction import physiology
 from emorun.features.physiology.base import Analysis
 from emorun.readers.recordings.signal import Signal
-from tests.extraction.helpers import extract_events, make_event, make_noise
-from tests.extraction.test_command import CHANNELS, list_events, write_recording
-from tests.helpers import run_cli
-from tests.quality_page.helpers import find_pixels, open_page, read_table, wait_until_drawn, write_page
+from tests.factories.cli import run_cli
+from tests.factories.extraction import CHANNELS, extract_events, list_events, make_event, write_recording
+from tests.factories.quality_page import find_pixels, open_page, read_table, wait_until_drawn, write_page
+from tests.factories.signals import make_sensor_noise
 
-SIGNALS = {"ecg": Signal(make_noise(1000, 1), 10)}
+SIGNALS = {"ecg": Signal(make_sensor_noise(1000, 1), 10)}
 
 
 def list_rows(page):
@@ -123,7 +123,7 @@ def test_the_last_of_thousands_of_trials_is_reached_by_scrolling_key_and_link(pa
 def test_the_text_of_users_stays_text(page, tmp_path, text):
     file_name = "<b id=x>&amp;#?.csv"
     events = [make_event(file_name, 0, 9, subject=text, emotion=text, stimulus_set=text)]
-    signals = {"ecg": Signal(make_noise(100, 1), 10, text)}
+    signals = {"ecg": Signal(make_sensor_noise(100, 1), 10, text)}
     open_page(page, write_page(tmp_path, events, signals, get_problem=lambda row: text))
     assert page.inner_text("#trial-title") == f"Subject {text} · {text}"
     assert page.inner_text("#trial-source").startswith(
@@ -158,7 +158,7 @@ def test_an_unusable_data_file_is_named_and_the_values_remain(page, tmp_path, ch
 
 def test_a_data_file_is_loaded_only_for_its_recording(page, tmp_path):
     events = [make_event(name, 0, 9, subject=name) for name in ("a.csv", "b.csv")]
-    path = write_page(tmp_path, events, {"ecg": Signal(make_noise(600_000, 1), 1000)})
+    path = write_page(tmp_path, events, {"ecg": Signal(make_sensor_noise(600_000, 1), 1000)})
     (tmp_path / "quality_data/0002.js").unlink()
     open_page(page, path)
     for key, has_signals in (("Home", True), ("ArrowDown", False), ("ArrowUp", True)):

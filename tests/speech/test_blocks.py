@@ -12,8 +12,9 @@ from emorun.frame_splits import find_divided_units
 from emorun.output.speech.summary import format_finding
 from emorun.output.speech.tables import build_tables
 from emorun.statistics.uncertainty import count_independent_units
-from tests.helpers import run_cli
-from tests.speech_input.helpers import get_reasons, load_dataset, write_manifest, write_noise_files
+from tests.factories.cli import run_cli
+from tests.factories.corpora import write_manifest, write_noise_files
+from tests.factories.datasets import get_reasons, load_dataset
 
 HEADER = "file,speaker,label,onset,duration"
 

@@ -4,8 +4,8 @@ import pytest
 
 from emorun import run_experiment
 from emorun.engine import executor
-from tests.helpers import run_cli
-from tests.speech.helpers import write_corpus
+from tests.factories.cli import run_cli
+from tests.factories.corpora import write_corpus
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from emorun import InputError
 from emorun.frame_splits import make_speaker_splits
 from emorun.output.speech.summary import format_finding, list_caveats
 from emorun.output.speech.tables import build_tables
-from tests.core.helpers import select_key
+from tests.factories.results import select_key
 
 
 @pytest.fixture(scope="module")

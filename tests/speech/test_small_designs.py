@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from emorun import InputError, run_experiment
-from tests.speech.helpers import write_corpus, write_manifest
+from tests.factories.corpora import write_corpus, write_manifest_frame
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def manifest(tmp_path):
 
 
 def run_manifest(directory, manifest, **settings):
-    config = {"audio": {"path": write_manifest(directory, manifest)}, "reduction_rates": 0.5}
+    config = {"audio": {"path": write_manifest_frame(directory, manifest)}, "reduction_rates": 0.5}
     return run_experiment(config | settings, jobs=1, output=directory / "output")
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from emorun import InputError, run_experiment
-from tests.core.helpers import select_key
-from tests.helpers import get_shared_path, run_cli
-from tests.speech.helpers import write_corpus, write_manifest
+from tests.factories.cli import run_cli
+from tests.factories.corpora import write_corpus, write_manifest_frame
+from tests.factories.paths import get_shared_path
+from tests.factories.results import select_key
 
 METHODS = ["none", "confidence", "segment-confidence", "random"]
 
@@ -43,7 +44,9 @@ def test_confidence_beats_random_against_the_true_labels_of_emodb():
 def test_selection_drops_mislabelled_recordings(tmp_path):
     manifest = read_manifest(write_corpus(tmp_path, n_files=16))
     is_mislabelled = (manifest.index % 2 == 0) & (manifest["label"] == "calm")
-    path = write_manifest(tmp_path, manifest.assign(label=manifest["label"].mask(is_mislabelled, "tense")))
+    path = write_manifest_frame(
+        tmp_path, manifest.assign(label=manifest["label"].mask(is_mislabelled, "tense"))
+    )
     tables = run_manifest(path, instance_selection=METHODS, reduction_rates=0.8, write_selected_frames=True)
     selected = select_key(tables["selected_frames"], label="tense")
     shares = (
@@ -62,7 +65,7 @@ def test_labels_assigned_to_files_at_random_score_at_chance(source, tmp_path):
     manifest = read_manifest(path).assign(file=lambda table: [path.parent / name for name in table["file"]])
     manifest["label"] = np.random.default_rng(0).permutation(manifest["label"])
     tables = run_manifest(
-        write_manifest(tmp_path, manifest), instance_selection=METHODS, reduction_rates=[0.5, 0.9]
+        write_manifest_frame(tmp_path, manifest), instance_selection=METHODS, reduction_rates=[0.5, 0.9]
     )
     assert len(tables["summary"]) == 21
     assert tables["summary"]["balanced_accuracy"].between(0.38, 0.58).all()
@@ -74,7 +77,7 @@ def test_true_labels_are_scored_and_never_trained_on(tmp_path):
     flipped = manifest.assign(true_label=manifest["label"].map({"calm": "tense", "tense": "calm"}))
     plain, scored = (
         run_manifest(path)["accuracy"],
-        run_manifest(write_manifest(tmp_path, flipped))["accuracy"],
+        run_manifest(write_manifest_frame(tmp_path, flipped))["accuracy"],
     )
     pd.testing.assert_series_equal(plain["accuracy"], scored["accuracy"])
     np.testing.assert_allclose(scored["true_label_accuracy"], 1 - scored["accuracy"], atol=1e-12)
@@ -86,7 +89,7 @@ def test_a_test_speaker_s_labels_do_not_change_its_predictions(tmp_path):
     changed = manifest.assign(label=manifest["label"].mask(manifest["speaker"] == "03", "a"))
     predictions = [
         select_key(run_manifest(source, evaluation="speaker-independent")["predictions"], speaker="03")
-        for source in (path, write_manifest(tmp_path, changed, "changed.csv"))
+        for source in (path, write_manifest_frame(tmp_path, changed, "changed.csv"))
     ]
     pd.testing.assert_frame_equal(*(table[["y_pred", "confidence"]] for table in predictions))
     assert (predictions[0]["y_pred"] == predictions[0]["y_true"]).mean() > 0.6
@@ -96,7 +99,7 @@ def test_audio_select_names_exclusions_and_blocks_and_writes_the_selection(tmp_p
     manifest = read_manifest(write_corpus(tmp_path, n_files=1, seconds=6)).iloc[:-1]
     output_directory = tmp_path / "output"
     process = run_cli(
-        "audio-select", write_manifest(tmp_path, manifest), "--selected-frames", "-o", output_directory
+        "audio-select", write_manifest_frame(tmp_path, manifest), "--selected-frames", "-o", output_directory
     )
     assert "contiguous blocks" in process.stdout
     assert "the random control" in process.stdout

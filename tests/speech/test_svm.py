@@ -13,7 +13,7 @@ from emorun.models import svm_dual
 from emorun.models.base import transpose_rows
 from emorun.models.calibration import couple_pairs, fit_sigmoid
 from emorun.models.svm import fit_svm
-from tests.models.helpers import make_blobs
+from tests.factories.models import make_blobs
 
 FOLDS = KFold(4, shuffle=True, random_state=0)
 

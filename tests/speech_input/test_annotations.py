@@ -8,15 +8,9 @@ from pympi.Elan import Eaf
 
 from emorun.errors import InputError
 from emorun.readers.annotations import read_tier
-from tests.helpers import get_shared_path
-from tests.speech_input.helpers import (
-    describe_segments,
-    get_reasons,
-    load_dataset,
-    write_manifest,
-    write_noise_files,
-    write_textgrid,
-)
+from tests.factories.corpora import write_manifest, write_noise_files, write_textgrid
+from tests.factories.datasets import describe_segments, get_reasons, load_dataset
+from tests.factories.paths import get_shared_path
 
 INTERVALS = [(0, 1, "Ärger"), (1, 1.5, ""), (1.5, 2.5, "calm"), (2.5, 3, " ärger ")]
 

@@ -15,8 +15,9 @@ from emorun.datasets.speech.loader import load_speech_frames
 from emorun.experiment.prediction.speech import predict_speech
 from emorun.features.mfcc import make_mel_filters
 from emorun.readers.audio import read_audio, read_audio_info
-from tests.speech.helpers import write_corpus
-from tests.speech_input.helpers import load_dataset, make_noise, make_voice, write_audio, write_manifest
+from tests.factories.corpora import write_audio, write_corpus, write_manifest
+from tests.factories.datasets import load_dataset
+from tests.factories.voices import make_noise, make_voice
 
 
 @pytest.fixture

@@ -12,7 +12,9 @@ import soundfile
 from emorun.errors import InputError
 from emorun.readers import audio
 from emorun.readers.audio import read_audio, read_audio_info
-from tests.speech_input.helpers import get_reasons, load_dataset, make_noise, make_voice, write_audio
+from tests.factories.corpora import write_audio
+from tests.factories.datasets import get_reasons, load_dataset
+from tests.factories.voices import make_noise, make_voice
 
 ID3_TAG = b"ID3\3\0\0\0\0\2\0" + bytes(256)
 

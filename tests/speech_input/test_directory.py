@@ -7,14 +7,9 @@ from emorun.config.loader import build_config
 from emorun.datasets.speech.directory import parse_file_names
 from emorun.datasets.speech.segments import Findings
 from emorun.errors import InputError
-from tests.helpers import get_shared_path
-from tests.speech_input.helpers import (
-    describe_segments,
-    get_reasons,
-    load_dataset,
-    write_manifest,
-    write_noise_files,
-)
+from tests.factories.corpora import write_manifest, write_noise_files
+from tests.factories.datasets import describe_segments, get_reasons, load_dataset
+from tests.factories.paths import get_shared_path
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from emorun.config.loader import build_config
 from emorun.errors import InputError
 from emorun.features import embeddings
-from tests.speech_input.helpers import make_noise
+from tests.factories.voices import make_noise
 
 WHISPER_SECONDS = 2
 

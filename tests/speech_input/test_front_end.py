@@ -9,8 +9,9 @@ from emorun.datasets.speech.loader import load_speech_frames
 from emorun.errors import InputError
 from emorun.features.mfcc import compute_mfccs, detect_speech, make_mel_filters
 from emorun.readers import audio
-from tests.helpers import get_shared_path
-from tests.speech_input.helpers import make_noise, make_voice, write_audio
+from tests.factories.corpora import write_audio
+from tests.factories.paths import get_shared_path
+from tests.factories.voices import make_noise, make_voice
 
 
 def test_mel_filters_equal_librosa():

@@ -8,8 +8,8 @@ from emorun.features.functionals import FUNCTIONAL_NAMES, compute_deltas, comput
 from emorun.features.mfcc import compute_mfccs, detect_speech
 from emorun.features.pitch import estimate_f0
 from emorun.readers.audio import read_audio
-from tests.helpers import get_shared_path
-from tests.speech_input.helpers import make_noise, make_voice
+from tests.factories.paths import get_shared_path
+from tests.factories.voices import make_noise, make_voice
 
 
 def compute_named_functionals(signal):

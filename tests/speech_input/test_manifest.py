@@ -16,15 +16,9 @@ from emorun.datasets.speech.loader import (
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import Engine
 from emorun.errors import InputError
-from tests.speech_input.helpers import (
-    describe_segments,
-    get_reasons,
-    load_dataset,
-    make_noise,
-    write_audio,
-    write_manifest,
-    write_noise_files,
-)
+from tests.factories.corpora import write_audio, write_manifest, write_noise_files
+from tests.factories.datasets import describe_segments, get_reasons, load_dataset
+from tests.factories.voices import make_noise
 
 SEGMENT_HEADER = "file,speaker,label,onset,duration"
 

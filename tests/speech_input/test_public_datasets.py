@@ -1,42 +1,19 @@
 """`emorun datasets`, against a loopback server that stands in for the public addresses."""
 
 import hashlib
-import io
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from zipfile import ZipFile
 
 import pytest
-import soundfile
-from typer.testing import CliRunner
 
-from emorun.cli.main import create_app
 from emorun.config.loader import load_config
 from emorun.datasets.speech import public
 from emorun.datasets.speech.loader import load_speech_dataset
 from emorun.errors import InputError
-from tests.speech_input.helpers import describe_segments, make_noise
-
-MEMBERS = {
-    "emodb": [
-        "emodb/wav/08a02Na.wav",
-        "emodb/wav/03a01Wa.wav",
-        "emodb/db.files.csv",
-        "__MACOSX/._03a01Wa.wav",
-    ],
-    "ravdess": ["Actor_12/03-01-05-01-02-01-12.wav"],
-}
-
-
-def make_archive(members):
-    content = io.BytesIO()
-    with ZipFile(content, "w") as archive:
-        for seed, member in enumerate(members):
-            recording = io.BytesIO()
-            soundfile.write(recording, make_noise(0.2, seed), 16_000, format="WAV")
-            archive.writestr(member, recording.getvalue())
-    return content.getvalue()
+from tests.factories.cli import invoke_cli, invoke_command
+from tests.factories.corpora import MEMBERS, make_archive
+from tests.factories.datasets import describe_segments
 
 
 class ArchiveHandler(BaseHTTPRequestHandler):
@@ -74,12 +51,8 @@ def server(monkeypatch):
         server.shutdown()
 
 
-def run_datasets(*arguments):
-    return CliRunner().invoke(create_app(), ["datasets", *map(str, arguments)], catch_exceptions=False)
-
-
 def test_list_shows_names_and_licences():
-    output = run_datasets("list").stdout
+    output = invoke_cli("datasets", "list")
     assert all(text in output for text in ("emodb", "CC BY 4.0", "ravdess", "CC BY-NC-SA 4.0"))
 
 
@@ -92,7 +65,7 @@ def test_list_shows_names_and_licences():
 )
 def test_fetch_writes_a_config_that_loads(tmp_path, monkeypatch, name, author, expected):
     monkeypatch.chdir(tmp_path)
-    output = run_datasets("fetch", name).stdout
+    output = invoke_cli("datasets", "fetch", name)
     assert "Licence: CC BY" in output
     assert author in output
     config = load_config(tmp_path / "data" / name / f"{name}.yaml")
@@ -105,32 +78,32 @@ def test_failed_download_writes_nothing_and_recovers(server, tmp_path, failure):
     with pytest.raises(
         ConnectionError, match="checksum is not" if failure == "corrupt" else "download failed"
     ):
-        run_datasets("fetch", "emodb", "-o", tmp_path)
+        invoke_cli("datasets", "fetch", "emodb", "-o", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == [".emorun"]
     server.failure = None
-    run_datasets("fetch", "emodb", "-o", tmp_path)
+    invoke_cli("datasets", "fetch", "emodb", "-o", tmp_path)
     assert (tmp_path / "manifest.csv").exists()
 
 
 def test_interrupted_extraction_recovers_without_a_download(server, tmp_path):
-    run_datasets("fetch", "emodb", "-o", tmp_path)
+    invoke_cli("datasets", "fetch", "emodb", "-o", tmp_path)
     expected = {path: path.read_bytes() for path in tmp_path.glob("wav/*")}
     first, second = expected
     first.unlink()
     second.write_bytes(expected[second][:500])
-    run_datasets("fetch", "emodb", "-o", tmp_path)
+    invoke_cli("datasets", "fetch", "emodb", "-o", tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.glob("wav/*")} == expected
     assert server.request_count == 1
 
 
 def test_changed_files_are_kept_until_overwrite(tmp_path):
-    run_datasets("fetch", "emodb", "-o", tmp_path)
+    invoke_cli("datasets", "fetch", "emodb", "-o", tmp_path)
     paths = [tmp_path / name for name in ("manifest.csv", "emodb.yaml", "wav/03a01Wa.wav")]
     for path in paths:
         path.write_text("edited")
-    messages = run_datasets("fetch", "emodb", "-o", tmp_path).stderr
+    messages = invoke_command(f"datasets fetch emodb -o '{tmp_path}'").stderr
     assert all(path.read_bytes() == b"edited" and path.name in messages for path in paths)
-    run_datasets("fetch", "emodb", "-o", tmp_path, "--overwrite")
+    invoke_cli("datasets", "fetch", "emodb", "-o", tmp_path, "--overwrite")
     assert not any(path.read_bytes() == b"edited" for path in paths)
 
 
@@ -138,12 +111,12 @@ def test_local_archive_is_verified(server, tmp_path):
     archive = tmp_path / "download.zip"
     archive.write_bytes(server.archives["emodb"])
     with pytest.raises(InputError, match="checksum is not"):
-        run_datasets("fetch", "ravdess", "-o", tmp_path, "--archive", archive)
-    run_datasets("fetch", "emodb", "-o", tmp_path, "--archive", archive)
+        invoke_cli("datasets", "fetch", "ravdess", "-o", tmp_path, "--archive", archive)
+    invoke_cli("datasets", "fetch", "emodb", "-o", tmp_path, "--archive", archive)
     assert len(list(tmp_path.glob("wav/*"))) == 2
     assert server.request_count == 0
 
 
 def test_unknown_name_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'ravdess'"):
-        run_datasets("fetch", "ravdes")
+        invoke_cli("datasets", "fetch", "ravdes")

@@ -10,7 +10,9 @@ from emorun.experiment.extraction.speech import build_run_config, build_tables
 from emorun.experiment.runner import prepare_experiment
 from emorun.features.functionals import FUNCTIONAL_NAMES
 from emorun.output.csv_files import write_csv
-from tests.speech_input.helpers import load_dataset, make_noise, make_voice, write_audio, write_manifest
+from tests.factories.corpora import write_audio, write_manifest
+from tests.factories.datasets import load_dataset
+from tests.factories.voices import make_noise, make_voice
 
 
 def write_corpus(directory, speakers, has_stimuli=True):

@@ -4,7 +4,7 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 from sklearn.svm import SVC
 
 from emorun.config.base import SYNTHETIC_PATH
-from tests.speech_input.helpers import load_dataset
+from tests.factories.datasets import load_dataset
 
 
 @pytest.fixture(scope="module")

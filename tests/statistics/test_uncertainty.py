@@ -11,7 +11,7 @@ from emorun.statistics.uncertainty import (
     count_independent_units,
     find_stimulus_units,
 )
-from tests.core.helpers import make_dataset
+from tests.factories.datasets import make_dataset
 
 
 @given(st.integers(1, 300), st.floats(0, 1))

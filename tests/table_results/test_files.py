@@ -6,8 +6,9 @@ import re
 import pandas as pd
 
 from emorun.output.table.presenter import TABLE_NAMES
-from tests.helpers import PROJECT_DIRECTORY, run_cli
-from tests.table_results.helpers import simulate_table
+from tests.factories.cli import run_cli
+from tests.factories.paths import PROJECT_DIRECTORY
+from tests.factories.tables import simulate_table
 
 CONFIG = "data: {path: trials.csv}\nmodels: [lda, knn]\ncv: [subject]\nn_permutations: 2\n"
 

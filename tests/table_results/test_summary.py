@@ -5,10 +5,12 @@ from emorun.cli.console import print_blocks
 from emorun.config.loader import get_study_path, load_config
 from emorun.engine.executor import Engine
 from emorun.experiment.table import prepare_table_experiment
-from emorun.output.document import Paragraph, TextTable, format_percent
+from emorun.output.document import TextTable, format_percent
 from emorun.output.table.presenter import build_summary, build_tables, describe_run
 from emorun.output.table.summary import build_study_table, format_finding
-from tests.table_results.helpers import evaluate_table, get_best_row, simulate_table
+from tests.factories.experiments import summarize_table
+from tests.factories.results import get_best_row
+from tests.factories.tables import simulate_table
 
 
 @pytest.fixture(scope="module")
@@ -18,14 +20,6 @@ def study():
     config = load_config(get_study_path("kolodyazhniy"), overrides)
     results = prepare_table_experiment(config).evaluate(Engine())
     return results, build_tables(results)
-
-
-def summarize_table(frame, **settings):
-    """Return the text tables of the summary, and its sentences."""
-    results = evaluate_table(frame, **{"models": ["lda"], "cv": ["subject"], **settings})
-    blocks = build_summary(results, build_tables(results))
-    sentences = "\n".join(block.text for block in blocks if isinstance(block, Paragraph))
-    return [block for block in blocks if isinstance(block, TextTable)], sentences
 
 
 def print_tables(blocks, capsys):

@@ -8,7 +8,9 @@ from sklearn import metrics
 
 import emorun
 from emorun.output.table.presenter import TABLE_NAMES, describe_run
-from tests.table_results.helpers import KEY, evaluate_table, get_best_row, simulate_table
+from tests.factories.experiments import evaluate_table
+from tests.factories.results import KEY, get_best_row
+from tests.factories.tables import simulate_table
 
 GRID = {
     "models": {"lda": {}, "knn": {"nodes": [3, 5]}},

@@ -14,7 +14,8 @@ from scipy.io import arff, savemat
 
 from emorun.errors import InputError
 from emorun.readers.tables.table import read_table
-from tests.tables.helpers import assert_same_dataset, load_file, load_frame, make_frame
+from tests.factories.datasets import assert_same_dataset, load_file, load_frame
+from tests.factories.tables import make_noise_table
 
 HEADER = (
     "@relation r\n@attribute name string\n@attribute x numeric\n@attribute class {calm, 'high fear'}\n@data\n"
@@ -32,7 +33,7 @@ def get_rows(table):
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r"), ("utf-16", "\r\n")])
 def test_arff_gives_the_dataset_of_its_table(tmp_path, encoding, newline):
-    frame = make_frame()
+    frame = make_noise_table()
     frame.loc[4, "HR"] = np.nan
     types = ["STRING", "{1,2}", "{fear,joy,None}", "REAL", "numeric", "real [-9,9]"]
     attributes = "".join(f"@ATTRIBUTE '{name}'\t{kind}\n" for name, kind in zip(frame, types, strict=True))
@@ -116,15 +117,15 @@ def write_archive(file, member):
 
 
 UNSUPPORTED = [
-    ("JSON", make_frame().to_json()),
-    ("JSON", make_frame().to_json(orient="records", indent=2)),
-    ("JSON", make_frame().to_json(orient="records", lines=True).encode("utf-16")),
-    ("HTML", make_frame().to_html()),
+    ("JSON", make_noise_table().to_json()),
+    ("JSON", make_noise_table().to_json(orient="records", indent=2)),
+    ("JSON", make_noise_table().to_json(orient="records", lines=True).encode("utf-16")),
+    ("HTML", make_noise_table().to_html()),
     ("XML", '<?xml version="1.0"?><Workbook/>'),
     ("MATLAB", get_bytes(lambda file: savemat(file, {"x": [1]}))),
     ("NumPy", get_bytes(lambda file: np.save(file, [1]))),
     ("NumPy", get_bytes(lambda file: np.savez(file, [1]))),
-    ("Stata", get_bytes(make_frame()[["HR"]].to_stata)),
+    ("Stata", get_bytes(make_noise_table()[["HR"]].to_stata)),
     ("pickle", pickle.dumps([1])),
     ("Parquet", b"PAR1\x15\x04\x15\x00"),
     ("ods", get_bytes(lambda file: write_archive(file, "content.xml"))),

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emorun.errors import InputError
-from tests.helpers import get_shared_path
-from tests.tables.helpers import get_excluded, load_file, load_frame, make_frame, make_interval_frame
+from tests.factories.datasets import get_excluded, load_file, load_frame
+from tests.factories.paths import get_shared_path
+from tests.factories.tables import make_noise_intervals, make_noise_table
 
 FEATURES = ("HR", "SCL µS", "skin_temp")
 
@@ -33,7 +34,7 @@ def add_design_columns(frame):
 
 @pytest.mark.parametrize("shuffle", [False, True])
 def test_design_columns_are_excluded(shuffle):
-    frame = add_design_columns(make_frame(n_rows_per_trial=8))
+    frame = add_design_columns(make_noise_table(n_rows_per_trial=8))
     dataset = load_frame(frame.sample(frac=1, random_state=0) if shuffle else frame)
     reasons = get_excluded(dataset, "column")
     assert dataset.feature_names == FEATURES
@@ -45,30 +46,30 @@ def test_design_columns_are_excluded(shuffle):
 
 
 def test_design_columns_are_excluded_after_rows_were_removed():
-    frame = add_design_columns(make_frame(n_rows_per_trial=16)).drop(columns="order")
+    frame = add_design_columns(make_noise_table(n_rows_per_trial=16)).drop(columns="order")
     assert load_frame(frame.sample(frac=0.9, random_state=0).sort_index()).feature_names == FEATURES
 
 
 @given(seed=st.integers(0, 1000), n_rows_per_trial=st.integers(1, 6), mean_count=st.sampled_from([1, 3, 70]))
 def test_tied_counts_stay_features(seed, n_rows_per_trial, mean_count):
-    frame = make_frame(n_rows_per_trial=n_rows_per_trial, seed=seed)
+    frame = make_noise_table(n_rows_per_trial=n_rows_per_trial, seed=seed)
     frame["count"] = np.random.default_rng(seed).poisson(mean_count, len(frame))
     assert load_frame(frame).feature_names == (*FEATURES, "count")
 
 
 def test_one_row_per_subject_keeps_features_but_not_the_label_code():
-    frame = make_frame().assign(subject=range(36), code=[1, 2, 3] * 12)
+    frame = make_noise_table().assign(subject=range(36), code=[1, 2, 3] * 12)
     assert load_frame(frame, label_map={"other": ["joy", "None"]}).feature_names == FEATURES
 
 
 def test_copies_of_a_binned_label_are_excluded():
-    frame = make_frame().assign(emotion=np.random.default_rng(0).uniform(1, 9, 36))
+    frame = make_noise_table().assign(emotion=np.random.default_rng(0).uniform(1, 9, 36))
     frame = frame.assign(reversed=10 - frame["emotion"], is_high=(frame["emotion"] >= 5) * 1)
     assert load_frame(frame, label_bins={"low": 1, "high": 5}).feature_names == FEATURES
 
 
 def test_rating_repeated_on_interval_rows_is_excluded():
-    frame = make_interval_frame().assign(rating=np.random.default_rng(0).random(36).repeat(4))
+    frame = make_noise_intervals().assign(rating=np.random.default_rng(0).random(36).repeat(4))
     assert "no reactivity" in get_excluded(load_frame(frame), "column")["rating"]
     with pytest.raises(InputError, match="'rating' has no usable value"):
         load_frame(frame, feature_columns=["HR", "rating"])
@@ -89,14 +90,14 @@ def test_real_tables(path, excluded):
 
 
 def test_listed_columns_override_the_rule():
-    frame = add_design_columns(make_frame())
+    frame = add_design_columns(make_noise_table())
     assert load_frame(frame, feature_columns=["age", "s*p", "hr"]).feature_names == ("HR", "skin_temp", "age")
-    assert load_frame(make_frame(), feature_columns="*", ignore_columns="S*").feature_names == ("HR",)
+    assert load_frame(make_noise_table(), feature_columns="*", ignore_columns="S*").feature_names == ("HR",)
 
 
 @pytest.mark.parametrize("n_text_cells", [1, 25])
 def test_stray_text_is_an_error(n_text_cells):
-    frame = make_frame().astype({"HR": object})
+    frame = make_noise_table().astype({"HR": object})
     frame.loc[2 : 1 + n_text_cells, "HR"] = "lost"
     with pytest.raises(InputError, match="row 3, column 'HR': 'lost' is not a number"):
         load_frame(frame)
@@ -116,4 +117,4 @@ def test_stray_text_is_an_error(n_text_cells):
 )
 def test_refusals(values, settings, message):
     with pytest.raises(InputError, match=message):
-        load_frame(make_frame().assign(**values), **settings)
+        load_frame(make_noise_table().assign(**values), **settings)

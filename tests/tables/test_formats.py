@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from emorun.errors import InputError
 from emorun.output.csv_files import write_csv
 from emorun.readers.tables.table import convert_frame, read_table
-from tests.tables.helpers import assert_same_dataset, load_file, load_frame, make_frame
+from tests.factories.datasets import assert_same_dataset, load_file, load_frame
+from tests.factories.tables import make_noise_table
 
 
 @pytest.fixture
 def frame():
-    frame = make_frame()
+    frame = make_noise_table()
     frame.loc[4, "HR"] = np.nan
     return frame
 

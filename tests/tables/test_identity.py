@@ -12,7 +12,8 @@ from emorun.datasets.speech.manifest import read_manifest
 from emorun.datasets.speech.segments import Findings
 from emorun.errors import InputError
 from emorun.readers.tables.table import convert_frame
-from tests.tables.helpers import load_frame, make_frame, make_interval_frame
+from tests.factories.datasets import load_frame
+from tests.factories.tables import make_noise_intervals, make_noise_table
 
 FEATURES = ["HR", "SCL µS", "skin_temp"]
 
@@ -57,7 +58,7 @@ def test_whole_numbers_are_one_id():
 
 
 def test_trial_ids_are_compared_within_a_subject():
-    frame = make_frame(n_rows_per_trial=2).assign(trial=["1", "2"] * 18 + ["01", "02"] * 18)
+    frame = make_noise_table(n_rows_per_trial=2).assign(trial=["1", "2"] * 18 + ["01", "02"] * 18)
     assert load_frame(frame, trial_column="trial").trials.max() == 71
     frame.loc[1, "trial"] = "01"
     with pytest.raises(InputError, match="'trial' has both '1' and '01'"):
@@ -75,7 +76,7 @@ def test_manifests_and_event_tables_refuse_padded_ids(tmp_path):
 
 @given(seed=st.integers(0, 100), row_count=st.integers(2, 6), copy_count=st.integers(1, 4))
 def test_copied_rows_are_refused_in_any_order_and_with_any_label(seed, row_count, copy_count):
-    frame = add_features(make_frame(12, seed=seed))
+    frame = add_features(make_noise_table(12, seed=seed))
     rows = frame[frame["subject"] == "003"].sample(row_count, random_state=seed)
     copies = [rows.assign(subject=f"new{index}", emotion="fear") for index in range(copy_count)]
     with pytest.raises(InputError, match=rf"same features as row \d+.* repeats {row_count} of") as error:
@@ -84,7 +85,7 @@ def test_copied_rows_are_refused_in_any_order_and_with_any_label(seed, row_count
 
 
 def test_excluding_the_copy_is_a_remedy():
-    frame = make_interval_frame()
+    frame = make_noise_intervals()
     frame = pd.concat([frame, frame[:24].assign(subject="copy")])
     with pytest.raises(
         InputError, match=r"row 145 has the same features as row 1,.*'copy' repeats 24 of '000'"
@@ -95,7 +96,7 @@ def test_excluding_the_copy_is_a_remedy():
 
 @pytest.mark.parametrize("digit_count", [10, 15])
 def test_copy_saved_with_fewer_digits_is_refused(digit_count):
-    frame = make_frame(12)
+    frame = make_noise_table(12)
     frame[FEATURES] = np.random.default_rng(0).normal(size=(len(frame), 3))
     copy = frame[:6].assign(subject="copy")
     copy[FEATURES] = copy[FEATURES].map(lambda value: float(f"{value:.{digit_count}g}"))
@@ -104,13 +105,13 @@ def test_copy_saved_with_fewer_digits_is_refused(digit_count):
 
 
 def test_copy_of_a_subject_with_one_row_is_refused():
-    frame = add_features(make_frame().assign(subject=range(36)), 8)
+    frame = add_features(make_noise_table().assign(subject=range(36)), 8)
     with pytest.raises(InputError, match="'99' repeats 1 of '4'"):
         load_frame(pd.concat([frame, frame[4:5].assign(subject=99)]))
 
 
 def test_copy_of_a_subject_with_only_counts_is_refused():
-    frame = make_frame(20, n_rows_per_trial=5)
+    frame = make_noise_table(20, n_rows_per_trial=5)
     frame[FEATURES] = np.random.default_rng(0).poisson(3, (len(frame), 3))
     assert len(load_frame(frame).subject_names) == 20
     with pytest.raises(InputError, match="'copy' repeats"):
@@ -118,7 +119,7 @@ def test_copy_of_a_subject_with_only_counts_is_refused():
 
 
 def test_single_shared_row_is_noted():
-    frame = add_features(make_frame(12))
+    frame = add_features(make_noise_table(12))
     names = frame.columns[3:]
     frame.loc[[3, 40], names] = frame[names].mean().to_numpy()
     assert "another subject, and were kept (n = 2)" in load_frame(frame).notes[-1]
@@ -126,13 +127,13 @@ def test_single_shared_row_is_noted():
 
 @pytest.mark.parametrize("placeholder", [np.nan, 0.0, -99.0])
 def test_subjects_without_data_are_no_copies(placeholder):
-    frame = add_features(make_frame(12))
+    frame = add_features(make_noise_table(12))
     frame.loc[frame["subject"].isin(["001", "002"]), frame.columns[3:]] = placeholder
     assert load_frame(frame).notes == ()
 
 
 def test_features_of_the_stimulus_are_no_copies():
-    frame = add_features(make_frame(12))
+    frame = add_features(make_noise_table(12))
     frame[frame.columns[3:]] = np.tile(frame.iloc[:6, 3:], (12, 1))
     assert len(load_frame(frame, feature_columns="*").subject_names) == 12
 
@@ -145,7 +146,7 @@ def test_features_of_the_stimulus_are_no_copies():
     subject_sd=st.sampled_from([0, 10]),
 )
 def test_chance_coincidences_are_accepted(seed, feature_count, row_count, sd, subject_sd):
-    frame, rng = make_frame(15, row_count).drop(columns=FEATURES), np.random.default_rng(seed)
+    frame, rng = make_noise_table(15, row_count).drop(columns=FEATURES), np.random.default_rng(seed)
     levels = rng.normal(0, subject_sd, (15, feature_count)).repeat(6 * row_count, axis=0)
     frame[FEATURES[:feature_count]] = rng.normal(levels, sd).round()
     assert len(load_frame(frame, feature_columns="*").subject_names) == 15

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from emorun.errors import InputError
-from tests.getting_started.helpers import initialize_config
-from tests.helpers import get_shared_path
-from tests.tables.helpers import get_excluded, load_file, load_frame, make_frame, make_interval_frame
+from tests.factories.configs import initialize_config
+from tests.factories.datasets import get_excluded, load_file, load_frame
+from tests.factories.paths import get_shared_path
+from tests.factories.tables import make_noise_intervals, make_noise_table
 
 ROW_COUNT = 240
 IS_FIRST = np.arange(ROW_COUNT) == 0
@@ -91,7 +92,7 @@ def test_rating_split_within_each_subject_is_excluded():
 
 
 def test_marker_that_is_0_in_baselines_is_excluded():
-    frame = make_interval_frame(n_subjects=10)
+    frame = make_noise_intervals(n_subjects=10)
     frame = frame[frame["interval"].isin(["baseline", "1"])]
     frame = frame[(np.random.default_rng(0).random(60) < 0.7).repeat(2)]
     frame["marker"] = (pd.factorize(frame["emotion"])[0] + 1) * (frame["interval"] != "baseline")
@@ -118,7 +119,7 @@ def test_real_rating_is_the_only_column_lost(rating):
 
 def make_composition(shares):
     """Return 10 rows for each subject, of which the given share has the first label."""
-    frame = make_frame(len(shares), 5, labels=["unused"])
+    frame = make_noise_table(len(shares), 5, labels=["unused"])
     return frame.assign(emotion=np.where(np.arange(10) < 10 * np.array(shares)[:, None], "a", "b").ravel())
 
 

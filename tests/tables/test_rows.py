@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from emorun.errors import InputError
-from tests.tables.helpers import get_excluded, load_frame, make_frame
+from tests.factories.datasets import get_excluded, load_frame
+from tests.factories.tables import make_noise_table
 
 KEYS = ["subject", "stimulus_set", "emotion"]
 
 
 def test_trials():
-    frame = make_frame(n_rows_per_trial=4).assign(take=[1, 1, 2, 2] * 36)
+    frame = make_noise_table(n_rows_per_trial=4).assign(take=[1, 1, 2, 2] * 36)
     assert load_frame(frame).trials.tolist() == np.arange(36).repeat(4).tolist()
     assert load_frame(frame, trial_column="take").trials.tolist() == np.arange(72).repeat(2).tolist()
     without_stimuli = load_frame(frame.drop(columns="stimulus_set"))
@@ -18,7 +19,7 @@ def test_trials():
 
 
 def test_filters_keep_row_numbers_and_precede_parsing():
-    frame = make_frame().astype({"HR": object})
+    frame = make_noise_table().astype({"HR": object})
     frame.loc[0, "HR"] = "lost"
     dataset = load_frame(frame, include={"Emotion": ["JOY", "None"]}, exclude={"subject": [1, "002"]})
     is_kept = (frame["emotion"] != "fear") & ~frame["subject"].isin(["001", "002"])
@@ -28,7 +29,7 @@ def test_filters_keep_row_numbers_and_precede_parsing():
 
 
 def test_rows_without_label_are_listed():
-    frame = make_frame()
+    frame = make_noise_table()
     frame.loc[[0, 5], "emotion"] = [None, "-99"]
     frame.loc[0, "subject"] = None
     dataset = load_frame(frame, na_values=-99)
@@ -37,7 +38,7 @@ def test_rows_without_label_are_listed():
 
 
 def test_label_map_keeps_the_original_trials():
-    dataset = load_frame(make_frame(n_rows_per_trial=2), label_map={"calm": ["none", "joy"]})
+    dataset = load_frame(make_noise_table(n_rows_per_trial=2), label_map={"calm": ["none", "joy"]})
     assert dataset.class_names == ("fear", "calm")
     assert dataset.y[:6].tolist() == [0, 0, 1, 1, 1, 1]
     assert dataset.trials.tolist() == np.arange(36).repeat(2).tolist()
@@ -45,7 +46,7 @@ def test_label_map_keeps_the_original_trials():
 
 def test_rating_that_varies_within_a_recording_does_not_divide_it():
     ratings = np.tile([5, 6, 7, 1, 2, 4.9], 12)
-    frame = make_frame(n_rows_per_trial=3, labels=("a", "b")).assign(emotion=ratings)
+    frame = make_noise_table(n_rows_per_trial=3, labels=("a", "b")).assign(emotion=ratings)
     dataset = load_frame(frame, label_bins={"low": 1, "high": 5})
     assert dataset.class_names == ("high", "low")
     assert dataset.y.tolist() == (ratings < 5).tolist()
@@ -53,7 +54,7 @@ def test_rating_that_varies_within_a_recording_does_not_divide_it():
 
 
 def test_aggregation_and_standardization_match_pandas():
-    frame = make_frame(n_rows_per_trial=3)
+    frame = make_noise_table(n_rows_per_trial=3)
     frame.loc[[4, 9, 10, 11], "HR"] = np.nan
     dataset = load_frame(frame, {"aggregation": "mean", "standardization": "subject"})
     means = frame.groupby(KEYS, sort=False).mean()
@@ -65,7 +66,7 @@ def test_aggregation_and_standardization_match_pandas():
 
 
 def test_dropping_recodes_by_first_appearance():
-    frame = make_frame()
+    frame = make_noise_table()
     frame.loc[0, "HR"] = np.nan
     by_row = load_frame(frame, {"missing_values": "drop-rows"})
     assert (by_row.class_names, by_row.y[0], by_row.row_numbers[0]) == (("joy", "None", "fear"), 0, 2)
@@ -107,9 +108,9 @@ RATINGS = {"emotion": [1, 5, 9] * 12}
 )
 def test_refusals(values, settings, message):
     with pytest.raises(InputError, match=message):
-        load_frame(make_frame().assign(**values), **settings)
+        load_frame(make_noise_table().assign(**values), **settings)
 
 
 def test_too_many_classes():
     with pytest.raises(InputError, match=r"number of classes is 120.*label_bins"):
-        load_frame(make_frame(n_subjects=20).assign(emotion=np.arange(120) / 7))
+        load_frame(make_noise_table(n_subjects=20).assign(emotion=np.arange(120) / 7))

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from emorun.config.base import SYNTHETIC_PATH
 from emorun.datasets.tables.synthetic import simulate_physiology
 from emorun.features.reactivity import PHYSIOLOGY_MEASURES
-from tests.tables.helpers import assert_same_dataset, load_file
+from tests.factories.datasets import assert_same_dataset, load_file
 
 
 def test_design_and_missing_values():

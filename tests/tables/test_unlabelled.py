@@ -7,7 +7,8 @@ from emorun.datasets.tables.loader import load_table_dataset
 from emorun.datasets.tables.preprocessing import standardize_dataset
 from emorun.datasets.tables.unlabelled import build_unlabelled_dataset, open_unlabelled_table
 from emorun.errors import InputError
-from tests.tables.helpers import make_config, make_frame, make_interval_frame, make_wide_frame
+from tests.factories.datasets import make_config
+from tests.factories.tables import make_noise_intervals, make_noise_table, make_wide_frame
 
 PATTERN = "{feature}_{label}_{stimulus}_{interval}"
 AGGREGATED = make_config(preprocessing={"aggregation": "mean"})
@@ -21,10 +22,13 @@ def load_unlabelled_dataset(config, data, feature_names, **options):
 @pytest.mark.parametrize(
     ("frame", "config"),
     [
-        (make_frame(), make_config(preprocessing={"standardization": "subject"})),
-        (make_interval_frame(), make_config(preprocessing={"reactivity": {"default": "min", "SCL*": "max"}})),
-        (make_frame(n_rows_per_trial=3).assign(trial=np.arange(108) // 3 % 6), AGGREGATED),
-        (make_wide_frame(make_interval_frame(), PATTERN), make_config(wide_format=PATTERN)),
+        (make_noise_table(), make_config(preprocessing={"standardization": "subject"})),
+        (
+            make_noise_intervals(),
+            make_config(preprocessing={"reactivity": {"default": "min", "SCL*": "max"}}),
+        ),
+        (make_noise_table(n_rows_per_trial=3).assign(trial=np.arange(108) // 3 % 6), AGGREGATED),
+        (make_wide_frame(make_noise_intervals(), PATTERN), make_config(wide_format=PATTERN)),
     ],
 )
 def test_features_equal_training_features(frame, config):
@@ -45,20 +49,25 @@ def test_one_row_of_features_suffices(tmp_path):
 @pytest.mark.parametrize(
     ("frame", "config", "has_intervals", "message"),
     [
-        (make_frame().drop(columns="HR"), make_config(), None, "no column 'HR'"),
-        (make_frame()[["HR"]], make_config(preprocessing={"standardization": "subject"}), None, "'subject'"),
-        (make_frame(), make_config(), True, "no column 'interval'"),
-        (make_interval_frame(), make_config(), False, "trained on a table without them"),
+        (make_noise_table().drop(columns="HR"), make_config(), None, "no column 'HR'"),
         (
-            make_interval_frame()[::-1].drop(columns="emotion"),
+            make_noise_table()[["HR"]],
+            make_config(preprocessing={"standardization": "subject"}),
+            None,
+            "'subject'",
+        ),
+        (make_noise_table(), make_config(), True, "no column 'interval'"),
+        (make_noise_intervals(), make_config(), False, "trained on a table without them"),
+        (
+            make_noise_intervals()[::-1].drop(columns="emotion"),
             make_config(),
             True,
             "does not follow the baseline",
         ),
-        (make_frame(), AGGREGATED, None, "no column 'trial'"),
-        (make_frame().assign(trial=1), AGGREGATED, None, "differ in 'emotion'"),
+        (make_noise_table(), AGGREGATED, None, "no column 'trial'"),
+        (make_noise_table().assign(trial=1), AGGREGATED, None, "differ in 'emotion'"),
         (
-            make_interval_frame(),
+            make_noise_intervals(),
             make_config(preprocessing={"reactivity": "label-dependent"}),
             True,
             "max-abs",

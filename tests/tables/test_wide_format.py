@@ -4,21 +4,14 @@ import numpy as np
 import pytest
 
 from emorun.errors import InputError
-from tests.tables.helpers import (
-    assert_same_dataset,
-    get_excluded,
-    load_file,
-    load_frame,
-    make_frame,
-    make_interval_frame,
-    make_wide_frame,
-)
+from tests.factories.datasets import assert_same_dataset, get_excluded, load_file, load_frame
+from tests.factories.tables import make_noise_intervals, make_noise_table, make_wide_frame
 
 PATTERN = "{feature}_{label}_{stimulus}"
 
 
 def test_wide_file_equals_long_frame(tmp_path):
-    frame = make_frame().drop(index=8)
+    frame = make_noise_table().drop(index=8)
     frame.loc[3, "HR"] = np.nan
     make_wide_frame(frame, PATTERN).assign(age_in_years=[20, 31, 25, 22, 40, 19]).to_csv(
         tmp_path / "wide.csv"
@@ -30,17 +23,17 @@ def test_wide_file_equals_long_frame(tmp_path):
 
 
 def test_intervals():
-    frame, pattern = make_interval_frame(), "{label}.{stimulus}.{interval}.{feature}"
+    frame, pattern = make_noise_intervals(), "{label}.{stimulus}.{interval}.{feature}"
     assert_same_dataset(load_frame(make_wide_frame(frame, pattern), wide_format=pattern), load_frame(frame))
 
 
 def test_labels_that_contain_the_separator():
-    frame = make_frame(labels=("high_arousal", "low_arousal")).drop(columns="skin_temp")
+    frame = make_noise_table(labels=("high_arousal", "low_arousal")).drop(columns="skin_temp")
     assert_same_dataset(load_frame(make_wide_frame(frame, PATTERN), wide_format=PATTERN), load_frame(frame))
 
 
 def test_refusals():
-    wide = make_wide_frame(make_frame(), PATTERN)
+    wide = make_wide_frame(make_noise_table(), PATTERN)
     with pytest.raises(InputError, match="absent: HR_joy_2"):
         load_frame(wide.drop(columns="HR_joy_2"), wide_format=PATTERN)
     with pytest.raises(InputError, match="row 3, column 'HR': 'lost'"):

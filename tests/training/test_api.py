@@ -10,8 +10,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import emorun
-from tests.estimators.helpers import make_frame
-from tests.helpers import PROJECT_DIRECTORY
+from tests.factories.configs import write_table_study
+from tests.factories.paths import PROJECT_DIRECTORY
+from tests.factories.tables import make_trials
 
 SETTINGS = {"models": ["lda"], "cv": ["subject"]}
 
@@ -19,12 +20,11 @@ SETTINGS = {"models": ["lda"], "cv": ["subject"]}
 @pytest.fixture(autouse=True)
 def study_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    make_frame().to_csv("trials.csv", index=False)
-    (tmp_path / "study.yaml").write_text("data: {path: trials.csv}\nmodels: [lda]\ncv: [subject]\n")
+    write_table_study(tmp_path, make_trials())
 
 
 def test_every_kind_of_source_gives_the_same_tables_and_no_file(tmp_path):
-    frame = make_frame()
+    frame = make_trials()
     expected = emorun.run_experiment("study.yaml")
     for tables in (
         emorun.run_experiment({"data": {"path": "trials.csv"}, **SETTINGS}),
@@ -35,7 +35,7 @@ def test_every_kind_of_source_gives_the_same_tables_and_no_file(tmp_path):
         assert tables.keys() == expected.keys()
         for name in ("accuracy", "predictions"):
             assert_frame_equal(tables[name], expected[name])
-    assert_frame_equal(frame, make_frame())
+    assert_frame_equal(frame, make_trials())
     assert sorted(path.name for path in tmp_path.iterdir()) == ["study.yaml", "trials.csv"]
 
 
@@ -101,14 +101,14 @@ def test_documented_examples_run():
 
 
 def test_row_numbers_are_positions_in_a_frame_with_an_empty_row():
-    frame = make_frame()
+    frame = make_trials()
     frame = frame.reindex([0, -1, *frame.index[1:]])
     predictions = emorun.run_experiment(frame, jobs=1, **SETTINGS)["predictions"]
     assert list(frame["emotion"].iloc[predictions["row_number"] - 1]) == list(predictions["y_true"])
 
 
 def test_ranges_and_arrays_stand_for_lists():
-    frame, settings = make_frame(), {"cv": "subject", "feature_selection": "none", "jobs": 1}
+    frame, settings = make_trials(), {"cv": "subject", "feature_selection": "none", "jobs": 1}
     expected = emorun.run_experiment(
         frame, {"models": {"knn": {"nodes": [3, 4]}}}, data={"feature_columns": ["HR", "SCL"]}, **settings
     )

@@ -1,37 +1,29 @@
 """The `train` and `predict` commands."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 from emorun import InputError
-from emorun.cli.main import create_app
-from tests.estimators.helpers import make_frame
-from tests.helpers import PROJECT_DIRECTORY, run_cli
-from tests.training.helpers import write_speech_study
-
-
-def invoke_cli(command):
-    result = CliRunner().invoke(create_app(), shlex.split(command), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
+from tests.factories.cli import invoke_command, run_cli
+from tests.factories.configs import write_speech_study, write_table_study
+from tests.factories.paths import PROJECT_DIRECTORY
+from tests.factories.tables import make_trials
 
 
 @pytest.fixture(autouse=True)
 def study_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    make_frame().replace("fear", "=fear").to_csv("trials.csv", index=False)
-    make_frame(seed=1).drop(columns="emotion").to_csv("new.csv", index=False)
-    Path("study.yaml").write_text("data: {path: trials.csv}\nmodels: [lda]\ncv: [subject]\n")
+    write_table_study(tmp_path, make_trials().replace("fear", "=fear"))
+    make_trials(seed=1).drop(columns="emotion").to_csv("new.csv", index=False)
 
 
 def test_a_model_outlives_its_training_files():
     assert (
-        "Nested cross-validation (subject): balanced accuracy" in invoke_cli("train study.yaml -o m").stdout
+        "Nested cross-validation (subject): balanced accuracy"
+        in invoke_command("train study.yaml -o m").stdout
     )
     Path("trials.csv").unlink()
     Path("study.yaml").unlink()
@@ -46,8 +38,8 @@ def test_a_model_outlives_its_training_files():
 
 
 def test_outputs_are_replaced_only_on_request_and_inputs_never():
-    invoke_cli("train study.yaml -o m")
-    invoke_cli("predict m new.csv -o y.csv")
+    invoke_command("train study.yaml -o m")
+    invoke_command("predict m new.csv -o y.csv")
     contents = {path: path.read_bytes() for path in Path().iterdir()}
     for command, message in [
         ("train study.yaml -o m --set models=qda", "pass --overwrite"),
@@ -61,20 +53,20 @@ def test_outputs_are_replaced_only_on_request_and_inputs_never():
         ("predict m study.yaml -o y.csv --overwrite", "study.yaml"),
     ]:
         with pytest.raises(InputError, match=message):
-            invoke_cli(command)
+            invoke_command(command)
     assert {path: path.read_bytes() for path in Path().iterdir()} == contents
-    invoke_cli("train study.yaml -o m --set models=qda --overwrite")
-    assert "Model: qda" in invoke_cli("predict m new.csv -o y.csv --overwrite").stderr
+    invoke_command("train study.yaml -o m --set models=qda --overwrite")
+    assert "Model: qda" in invoke_command("predict m new.csv -o y.csv --overwrite").stderr
     assert Path("y.csv").read_bytes() != contents[Path("y.csv")]
 
 
 def test_training_names_the_trust_option_before_it_evaluates():
-    import_path = "tests.training.helpers.ThirdPartyClassifier"
-    messages = invoke_cli(
+    import_path = "tests.factories.classifiers.ThirdPartyClassifier"
+    messages = invoke_command(
         f"train study.yaml -o m --set 'models={{own: {{estimator: {import_path}}}}}'"
     ).stderr
     assert messages.index(f"--trust {import_path}") < messages.index("Fitting")
-    assert "Rows: 60" in invoke_cli(f"predict m new.csv -o y.csv --trust {import_path}").stdout
+    assert "Rows: 60" in invoke_command(f"predict m new.csv -o y.csv --trust {import_path}").stdout
 
 
 def test_documented_commands_run():
@@ -83,10 +75,10 @@ def test_documented_commands_run():
     commands = re.findall(r"^emorun (.*)", text, re.MULTILINE)
     assert len(commands) >= 4
     for command in commands:
-        invoke_cli(command)
+        invoke_command(command)
         assert Path(re.search(r"--output (\S+)", command)[1]).is_file()
 
 
 def test_workbook_suffix_is_refused_for_predictions():
     with pytest.raises(InputError, match="written as CSV"):
-        invoke_cli("predict m new.csv -o y.xlsx")
+        invoke_command("predict m new.csv -o y.xlsx")

@@ -17,10 +17,11 @@ from emorun.models.registry import COMPILED_MODELS
 from emorun.models.registry import MODELS as MODEL_SPECS
 from emorun.output import model_file
 from emorun.preprocessing import Scaler
-from tests.estimators.helpers import make_frame
-from tests.training.helpers import ThirdPartyClassifier, UnstorableClassifier, train_quickly
+from tests.factories.classifiers import ThirdPartyClassifier, UnstorableClassifier
+from tests.factories.experiments import train_quickly, write_changed
+from tests.factories.tables import make_trials
 
-FRAME = make_frame()
+FRAME = make_trials()
 MODELS = {
     **dict.fromkeys(MODEL_SPECS),
     **{name: {"nodes": 3} for name in ("knn", "mlp", "rbfn")},
@@ -37,11 +38,6 @@ def train_named(name):
     return train_quickly(
         FRAME.assign(constant=1.0), models={name: MODELS[name]}, data={"feature_columns": "*"}
     )
-
-
-def write_changed(path, model, **changes):
-    stored = replace(model.stored, table=replace(model.stored.table, **changes))
-    model_file.write_model(path, stored, overwrite=True)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +65,7 @@ def unpickled_names():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_predicts_the_same_without_pickle(name, tmp_path, unpickled_names):
-    model, new = train_named(name), make_frame(seed=1).assign(constant=2.0)
+    model, new = train_named(name), make_trials(seed=1).assign(constant=2.0)
     expected = model.predict(new)
     model.save(tmp_path / "model")
     unpickled_names.clear()  # numba's cache is pickled
@@ -179,7 +175,7 @@ def test_the_file_does_not_name_the_data_directory(tmp_path):
 
 
 def test_a_third_party_type_loads_only_if_trusted(tmp_path):
-    import_path = "tests.training.helpers.ThirdPartyClassifier"
+    import_path = "tests.factories.classifiers.ThirdPartyClassifier"
     model = train_quickly(FRAME, models={"own": {"estimator": import_path}})
     model.save(tmp_path / "model")
     load_count = ThirdPartyClassifier.load_count
@@ -192,5 +188,7 @@ def test_a_third_party_type_loads_only_if_trusted(tmp_path):
 
 def test_an_estimator_that_cannot_be_stored_is_refused_before_the_evaluation():
     with pytest.raises(InputError, match=r"models\.own: .* cannot be saved without pickle"):
-        train_quickly(FRAME, models={"own": {"estimator": "tests.training.helpers.UnstorableClassifier"}})
+        train_quickly(
+            FRAME, models={"own": {"estimator": "tests.factories.classifiers.UnstorableClassifier"}}
+        )
     assert UnstorableClassifier.fit_count == 1

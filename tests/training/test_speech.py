@@ -9,11 +9,11 @@ from pandas.testing import assert_frame_equal
 import emorun
 from emorun import InputError
 from emorun.output.model_file import SpeechPipeline, write_model
-from tests.estimators.helpers import make_frame
-from tests.helpers import get_shared_path
-from tests.speech.helpers import write_corpus
-from tests.speech_input.helpers import make_noise, make_voice, write_audio, write_manifest
-from tests.training.helpers import write_speech_study
+from tests.factories.configs import write_speech_study
+from tests.factories.corpora import write_audio, write_corpus, write_manifest
+from tests.factories.paths import get_shared_path
+from tests.factories.tables import make_trials
+from tests.factories.voices import make_noise, make_voice
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_invalid_input_is_refused(model, directory, tmp_path):
     for data, options, message in [
         (tmp_path, {}, "no WAV"),
         (tmp_path / "absent", {}, "not found"),
-        (make_frame(), {}, "takes no DataFrame"),
+        (make_trials(), {}, "takes no DataFrame"),
         (session, {"level": "windows"}, "Did you mean 'window'"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -8,24 +8,16 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from emorun import InputError
-from tests.estimators.helpers import FEATURES, make_frame
-from tests.training.helpers import train_quickly
+from tests.factories.experiments import train_quickly
+from tests.factories.tables import FEATURES, make_trial_intervals, make_trials
 
-NEW = make_frame(4, seed=1)
+NEW = make_trials(4, seed=1)
 RESULT_COLUMNS = ["y_pred", "confidence"]
 
 
 @pytest.fixture(scope="module")
 def model():
-    return train_quickly(make_frame(30, effect=3), feature_selection="sfs", max_features=2)
-
-
-def make_intervals(seed=0, names=("baseline", "1", "2")):
-    frame = make_frame(seed=seed)
-    frame = frame.loc[frame.index.repeat(len(names))].assign(interval=list(names) * len(frame))
-    frame.loc[frame["interval"] == "baseline", FEATURES] = [70.0, 0.0, 0.0, 0.0]
-    frame[FEATURES] += np.random.default_rng(seed).normal(size=(len(frame), len(FEATURES)))
-    return frame.reset_index(drop=True)
+    return train_quickly(make_trials(30, effect=3), feature_selection="sfs", max_features=2)
 
 
 def convert_to_wide(frame, fields):
@@ -73,7 +65,7 @@ def test_a_prediction_depends_on_its_row_and_the_threshold_alone(model, rows, th
         (NEW, {"threshold": np.nan}, "from 0 to 1"),
         (NEW, {"level": "frame"}, "speech models only"),
         (NEW, {"overrides": ["preprocessing.standardization=subject"]}, "the model fixes this setting"),
-        (make_intervals(), {}, "trained on a table without them"),
+        (make_trial_intervals(), {}, "trained on a table without them"),
     ],
 )
 def test_invalid_input_is_refused(model, data, options, message):
@@ -88,14 +80,14 @@ def test_overrides_describe_the_new_table(model):
 
 
 def test_the_sheet_of_the_training_file_does_not_apply_to_a_csv_file(tmp_path):
-    make_frame().to_excel(tmp_path / "study.xlsx", sheet_name="Trials", index=False)
+    make_trials().to_excel(tmp_path / "study.xlsx", sheet_name="Trials", index=False)
     NEW.to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
     model = train_quickly({"data": {"path": tmp_path / "study.xlsx", "sheet": "Trials"}})
     assert_frame_equal(model.predict(tmp_path / "new.csv"), model.predict(NEW))
 
 
 def test_subject_standardization_removes_offsets_and_needs_enough_rows():
-    model = train_quickly(make_frame(), preprocessing={"standardization": "subject"})
+    model = train_quickly(make_trials(), preprocessing={"standardization": "subject"})
     shifted = NEW.assign(HR=2 * NEW["HR"] + 100 * NEW["subject"].astype(int))
     assert_frame_equal(model.predict(shifted), model.predict(NEW))
     assert len(model.predict(NEW[:9])) == 9
@@ -106,7 +98,7 @@ def test_subject_standardization_removes_offsets_and_needs_enough_rows():
 
 
 def test_interval_rows_are_reduced_as_in_training():
-    frame = make_intervals()
+    frame = make_trial_intervals()
     model = train_quickly(frame, models={"knn": {"nodes": 1}})
     predictions = model.predict(frame.drop(columns="emotion"))
     assert list(predictions["row_number"]) == list(range(1, len(frame), 3))
@@ -114,18 +106,18 @@ def test_interval_rows_are_reduced_as_in_training():
     with pytest.raises(InputError, match="trained on baseline and interval rows"):
         model.predict(NEW)
     with pytest.raises(InputError, match="per trial is one, but was several"):
-        model.predict(make_intervals(names=("baseline", "1")))
+        model.predict(make_trial_intervals(names=("baseline", "1")))
 
 
 def test_intervals_that_training_filtered_out_are_refused():
-    frame = make_intervals(names=("baseline", "1", "2", "recovery"))
+    frame = make_trial_intervals(names=("baseline", "1", "2", "recovery"))
     model = train_quickly(frame, data={"exclude": {"interval": "recovery"}})
-    assert len(model.predict(make_intervals())) == 60
+    assert len(model.predict(make_trial_intervals())) == 60
     with pytest.raises(InputError, match="trained without the intervals recovery"):
         model.predict(frame)
 
 
-@pytest.mark.parametrize("frame", [make_frame(), make_intervals()])
+@pytest.mark.parametrize("frame", [make_trials(), make_trial_intervals()])
 def test_wide_rows_are_told_apart_by_their_ids(frame):
     fields = ["emotion", "stimulus_set", *frame.columns.intersection(["interval"])]
     wide_format = "{feature}-{label}-{stimulus}" + "-{interval}" * ("interval" in frame)
@@ -137,7 +129,7 @@ def test_wide_rows_are_told_apart_by_their_ids(frame):
 
 
 def test_aggregated_trials_have_one_prediction():
-    frame = make_intervals().drop(columns="interval").assign(trial=np.arange(180) // 3 % 6)
+    frame = make_trial_intervals().drop(columns="interval").assign(trial=np.arange(180) // 3 % 6)
     settings = {"preprocessing": {"aggregation": "mean"}, "data": {"trial_column": "trial"}}
     predictions = train_quickly(frame, models={"knn": {"nodes": 1}}, **settings).predict(frame)
     assert list(predictions["y_pred"]) == list(frame["emotion"][::3])
@@ -166,7 +158,7 @@ def test_single_override_may_be_a_string(model):
 
 
 def test_labelled_intervals_are_predicted_in_any_row_order():
-    frame = make_intervals()
+    frame = make_trial_intervals()
     model = train_quickly(frame)
     expected = model.predict(frame.drop(columns="emotion"))
     predictions = model.predict(frame.sort_values("interval", kind="stable"))
@@ -176,7 +168,7 @@ def test_labelled_intervals_are_predicted_in_any_row_order():
 @pytest.mark.parametrize("data", [{}, {"block_column": "run"}])
 def test_block_ids_are_copied_and_never_needed(data):
     column = data.get("block_column", "trial_block")
-    model = train_quickly(make_frame().assign(**{column: np.arange(60) // 3}), data=data)
+    model = train_quickly(make_trials().assign(**{column: np.arange(60) // 3}), data=data)
     assert list(model.feature_names) == FEATURES
     predictions = model.predict(NEW.assign(**{column: ["", *["a"] * 23]}))
     assert list(predictions["block"]) == ["", *["a"] * 23]
@@ -187,4 +179,4 @@ def test_padded_ids_matter_only_where_rows_are_grouped(model):
     new = NEW.assign(subject=["0", *NEW["subject"][1:]])
     assert list(model.predict(new)["subject"][:2]) == ["0", "000"]
     with pytest.raises(InputError, match="both '0' and '000'"):
-        train_quickly(make_frame(), preprocessing={"standardization": "subject"}).predict(new)
+        train_quickly(make_trials(), preprocessing={"standardization": "subject"}).predict(new)

@@ -11,13 +11,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import emorun
-from tests.estimators.helpers import FEATURES, make_frame
-from tests.helpers import get_shared_path
-from tests.training.helpers import train_quickly
+from tests.factories.experiments import train_quickly
+from tests.factories.paths import get_shared_path
+from tests.factories.tables import FEATURES, make_trials
 
 
 def test_score_is_the_nested_best_of_the_most_general_scheme():
-    frame = make_frame()
+    frame = make_trials()
     settings = {
         "models": {"lda": None, "knn": {"nodes": [1, 3, 5]}},
         "cv": ["subject", "subject-stimulus"],
@@ -36,13 +36,13 @@ def test_score_is_the_nested_best_of_the_most_general_scheme():
 
 def test_noise_scores_at_chance():
     settings = {"models": {"knn": {"nodes": {"min": 1, "max": 15}}}, "feature_selection": ["none", "sfs"]}
-    scores = [train_quickly(make_frame(20, seed, effect=0), **settings).score.value for seed in range(10)]
+    scores = [train_quickly(make_trials(20, seed, effect=0), **settings).score.value for seed in range(10)]
     assert np.mean(scores) == pytest.approx(1 / 3, abs=0.035)
 
 
 def test_tuning_never_divides_a_subject():
     """Each row has a copy in its subject, so ungrouped folds would choose 1 neighbour."""
-    frame = make_frame(30, effect=1)
+    frame = make_trials(30, effect=1)
     copies = frame.loc[frame.index.repeat(3)]
     model = train_quickly(copies, models={"knn": {"nodes": [1, 61]}}, n_inner_splits=5)
     assert model.candidate == "knn(nodes=61) none"
@@ -53,7 +53,7 @@ def test_tuning_never_divides_a_subject():
     [("lda", LinearDiscriminantAnalysis()), ({"knn": {"nodes": 1}}, KNeighborsClassifier(1))],
 )
 def test_final_fit_uses_all_rows_and_the_training_means(models, estimator):
-    frame, new = make_frame(), make_frame(seed=1)
+    frame, new = make_trials(), make_trials(seed=1)
     frame.loc[::7, "HR"] = new.loc[::5, "SCL"] = new.loc[::10, "HR"] = np.nan
     reference = make_pipeline(SimpleImputer(), StandardScaler(), estimator).fit(
         frame[FEATURES], frame["emotion"]
@@ -65,13 +65,13 @@ def test_final_fit_uses_all_rows_and_the_training_means(models, estimator):
 
 
 def test_a_failed_candidate_is_never_chosen():
-    model = train_quickly(make_frame(), models={"logistic": {"param_grid": {"C": [-1, 1]}}})
+    model = train_quickly(make_trials(), models={"logistic": {"param_grid": {"C": [-1, 1]}}})
     assert model.candidate == "logistic(C=1) none"
 
 
 def test_label_dependent_reactivity_is_refused():
     with pytest.raises(emorun.InputError, match="label-dependent needs the label"):
-        train_quickly(make_frame(), preprocessing={"reactivity": "label-dependent"})
+        train_quickly(make_trials(), preprocessing={"reactivity": "label-dependent"})
 
 
 def test_a_recordings_config_is_refused():

@@ -9,12 +9,10 @@ import pytest
 import emorun
 from emorun import InputError
 from emorun.output.model_file import FeatureRanges
-from tests.estimators.helpers import make_frame
-from tests.formats.test_version_1 import FIXTURES
-from tests.helpers import get_shared_path, run_cli
-from tests.training.helpers import train_quickly
-from tests.training.test_model_file import write_changed
-from tests.training.test_table_prediction import make_intervals
+from tests.factories.cli import run_cli
+from tests.factories.experiments import train_quickly, write_changed
+from tests.factories.paths import FIXTURES, get_shared_path
+from tests.factories.tables import make_trial_intervals, make_trials
 
 STANDARDIZED = {"preprocessing": {"standardization": "subject"}}
 
@@ -24,16 +22,16 @@ def add_temperature(frame):
 
 
 def make_embeddings(seed, shift=0.0):
-    frame, rng = make_frame(seed=seed)[["subject", "stimulus_set", "emotion"]], np.random.default_rng(seed)
+    frame, rng = make_trials(seed=seed)[["subject", "stimulus_set", "emotion"]], np.random.default_rng(seed)
     return frame.join(pd.DataFrame(rng.normal(np.resize([shift, 0], 40), 1, (60, 40))).add_prefix("e"))
 
 
-NEW = add_temperature(make_frame(4, seed=1))
+NEW = add_temperature(make_trials(4, seed=1))
 
 
 @pytest.fixture(scope="module")
 def model():
-    return train_quickly(add_temperature(make_frame(20)))
+    return train_quickly(add_temperature(make_trials(20)))
 
 
 @pytest.mark.parametrize("row_count", [1, 24])
@@ -57,13 +55,13 @@ def test_single_rows_are_marked(model, others):
 
 
 def test_extreme_subject_is_marked_but_not_refused(model):
-    training = add_temperature(make_frame(20))["temperature"]
+    training = add_temperature(make_trials(20))["temperature"]
     new = NEW[:6].assign(temperature=training.max() + 1.5 * np.ptp(training))
     assert model.predict(new)["out_of_range"].all()
 
 
 def test_one_moderate_outlier_among_many_features_marks_no_row():
-    frame = make_frame()[["subject", "stimulus_set", "emotion"]]
+    frame = make_trials()[["subject", "stimulus_set", "emotion"]]
     frame = frame.join(pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (60, 250))).add_prefix("e"))
     new = frame[:10].copy()
     new.loc[0, "e0"], new.loc[1, "e0"], new.loc[2, ["e0", "e1", "e2"]] = 3, 6, 3
@@ -72,7 +70,7 @@ def test_one_moderate_outlier_among_many_features_marks_no_row():
 
 
 def test_larger_unit_is_marked():
-    frame = make_frame().assign(RMSSD=np.random.default_rng(0).uniform(10, 150, 60))
+    frame = make_trials().assign(RMSSD=np.random.default_rng(0).uniform(10, 150, 60))
     assert train_quickly(frame).predict(frame.assign(RMSSD=frame["RMSSD"] / 1000))["out_of_range"].all()
 
 
@@ -86,7 +84,7 @@ def test_many_shifted_medians_are_refused(tmp_path, settings):
 
 
 def test_partial_session_is_refused_under_standardization():
-    frame = make_intervals().drop(columns="interval")
+    frame = make_trial_intervals().drop(columns="interval")
     model = train_quickly(frame, **STANDARDIZED)
     assert len(model.predict(frame[:27])) == 27
     with pytest.raises(InputError, match=r"at least 9 rows .* '001' \(8\)"):
@@ -94,7 +92,7 @@ def test_partial_session_is_refused_under_standardization():
 
 
 def test_half_a_session_with_one_label_is_refused():
-    frame = make_frame().query("emotion != 'calm'")
+    frame = make_trials().query("emotion != 'calm'")
     model, half = train_quickly(frame, **STANDARDIZED), frame.query("emotion == 'fear'")
     with pytest.raises(InputError, match="one value in column 'emotion': '000'"):
         model.predict(half)
@@ -102,7 +100,7 @@ def test_half_a_session_with_one_label_is_refused():
 
 
 def test_partial_session_is_refused_under_pooled_reactivity():
-    frame = make_intervals()
+    frame = make_trial_intervals()
     model = train_quickly(frame)
     assert len(model.predict(frame[:9])) == 3
     with pytest.raises(InputError, match=r"pooled .* at least 3 trials .* '000' \(2\)"):
@@ -110,9 +108,9 @@ def test_partial_session_is_refused_under_pooled_reactivity():
 
 
 def test_one_trial_suffices_where_training_needed_no_more():
-    unpooled = make_intervals(names=("baseline", "1"))
+    unpooled = make_trial_intervals(names=("baseline", "1"))
     assert len(train_quickly(unpooled).predict(unpooled[:2])) == 1
-    one_trial_each = make_intervals().assign(subject=np.arange(180) // 3)
+    one_trial_each = make_trial_intervals().assign(subject=np.arange(180) // 3)
     assert len(train_quickly(one_trial_each).predict(one_trial_each[:3])) == 1
 
 

@@ -1,0 +1,1 @@
+"""The data, files and runners that tests share. No test module imports from another."""
