@@ -27,9 +27,9 @@ def format_names(names: Iterable[object], max_count: int = 20) -> str:
 
 def suggest_name(name: str, valid_names: Sequence[str]) -> str:
     """Return a sentence that gives the valid name nearest to `name` and lists the valid names."""
-    by_folded_name = {valid_name.casefold(): valid_name for valid_name in valid_names}
-    matches = get_close_matches(name.casefold(), by_folded_name, n=1, cutoff=0.5)
-    suggestion = f"Did you mean {by_folded_name[matches[0]]!r}? " if matches else ""
+    by_normalized_name = {valid_name.casefold(): valid_name for valid_name in valid_names}
+    matches = get_close_matches(name.casefold(), by_normalized_name, n=1, cutoff=0.5)
+    suggestion = f"Did you mean {by_normalized_name[matches[0]]!r}? " if matches else ""
     return f"{suggestion}Available: {format_names(valid_names)}."
 
 

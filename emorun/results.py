@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,17 @@ SUCCEEDED, WARNED, FAILED = range(3)
 # Version 1 stratified and permuted subjects or stimuli only if each had one label, and stratified no trials.
 RULES_VERSION = 2
 
-Key = tuple[str, str, str, str]  # cv, tuning, model, feature_selection
-KEY_COLUMNS = ("cv", "tuning", "model", "feature_selection")
+
+class ResultKey(NamedTuple):
+    """One result, after tuning has chosen among its candidates."""
+
+    cv: str
+    tuning: str
+    model: str
+    feature_selection: str
+
+
+KEY_COLUMNS = ResultKey._fields
 
 
 @dataclass(frozen=True)
@@ -74,7 +83,7 @@ class SchemeResults:
 
 @dataclass(frozen=True)
 class NullScores:
-    key: Key
+    key: ResultKey
     scores: np.ndarray  # (n_permutations,); NaN where the key had no result
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emorun.frame_splits import make_frame_splits
-from emorun.models.svm import SvmClassifier, SvmFit, fit_svm
+from emorun.models.svm import FittedSvm, SvmFit, fit_svm
 from emorun.seeding import derive_seed
 from emorun.selection.instances import rank_frames, select_instances
 from emorun.speech_results import SpeechCandidate
@@ -50,7 +50,7 @@ class FrameTrainingSet:
             frames.y[rows], fit.classifier.calibrate_decisions(fit.decisions), fit.decisions
         )
 
-    def fit_candidate(self, candidate: SpeechCandidate) -> tuple[SvmClassifier, np.ndarray]:
+    def fit_candidate(self, candidate: SpeechCandidate) -> tuple[FittedSvm, np.ndarray]:
         """Return the classifier, and the positions in `rows` of the frames that it was trained on."""
         if candidate.instance_selection == "none":
             return self._unreduced.classifier, np.arange(len(self.rows))

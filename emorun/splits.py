@@ -45,7 +45,7 @@ class TuningGroup:
 
 
 def assign_folds(units: np.ndarray, n_folds: int, seed: int, labels: np.ndarray | None = None) -> np.ndarray:
-    """Deal whole units into at most `n_folds` random folds, and return the fold of each row.
+    """Assign whole units to at most `n_folds` random folds, and return the fold of each row.
 
     With `labels` (one per row, constant within a unit), each class is spread evenly over the folds.
     """

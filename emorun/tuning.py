@@ -8,7 +8,7 @@ import numpy as np
 from emorun.config.table import BEST, VOTED_SUBSETS, TableConfig
 from emorun.dataset import Dataset
 from emorun.models.registry import COMPILED_MODELS
-from emorun.results import Candidate, FoldResults, Key, SchemeResults
+from emorun.results import Candidate, FoldResults, ResultKey, SchemeResults
 from emorun.scoring import ClassWeights, compute_class_weights, compute_score
 
 
@@ -16,7 +16,7 @@ from emorun.scoring import ClassWeights, compute_class_weights, compute_score
 class KeyResult:
     """The outer predictions of one key: in each split, those of the candidate chosen for it."""
 
-    key: Key
+    key: ResultKey
     folds: FoldResults  # gives the candidates, and the row and split of each prediction
     candidate_indices: np.ndarray  # (n_splits,)
     selection_bias: bool
@@ -89,10 +89,12 @@ def resolve_keys(scheme: SchemeResults, dataset: Dataset, config: TableConfig) -
             for names, indices in _group_candidates(folds, has_best=folds is scheme.outer).items():
                 chosen = np.array([select_candidate(group_ranks, indices) for group_ranks in ranks])[groups]
                 is_biased = not is_nested and (len(indices) > 1 or names[1] in VOTED_SUBSETS)
-                results.append(KeyResult((scheme.name, tuning, *names), folds, chosen, is_biased))
+                results.append(KeyResult(ResultKey(scheme.name, tuning, *names), folds, chosen, is_biased))
     order = [*config.models, BEST]
     tunings: list[str] = list(config.tuning)
-    return sorted(results, key=lambda result: (tunings.index(result.key[1]), order.index(result.key[2])))
+    return sorted(
+        results, key=lambda result: (tunings.index(result.key.tuning), order.index(result.key.model))
+    )
 
 
 def vote_subsets(

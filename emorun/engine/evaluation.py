@@ -24,7 +24,7 @@ _CANDIDATE_OVERHEAD_SECONDS = 4e-5
 
 
 @dataclass(frozen=True)
-class Request:
+class EvaluationRequest:
     """Candidates, ordered by model, to evaluate on `splits` of `scheme`."""
 
     scheme: str
@@ -53,7 +53,7 @@ def estimate_fit_count(candidate: Candidate, n_features: int, config: TableConfi
     )
 
 
-def estimate_seconds(requests: Sequence[Request], n_features: int, config: TableConfig) -> float:
+def estimate_seconds(requests: Sequence[EvaluationRequest], n_features: int, config: TableConfig) -> float:
     """Return the rough CPU time of `requests`, for one labeling."""
     return sum(
         batch.seconds
@@ -65,7 +65,7 @@ def estimate_seconds(requests: Sequence[Request], n_features: int, config: Table
 def evaluate_candidates(
     dataset: Dataset,
     labelings: np.ndarray,
-    requests: Sequence[Request],
+    requests: Sequence[EvaluationRequest],
     config: TableConfig,
     engine: Engine,
     stage: str,
@@ -117,7 +117,7 @@ def _estimate_candidate_seconds(
 
 
 def _divide_request(
-    request: Request, n_features: int, config: TableConfig, max_seconds: float
+    request: EvaluationRequest, n_features: int, config: TableConfig, max_seconds: float
 ) -> Iterator[_Batch]:
     """Yield batches of one model, of about `max_seconds` at most: several splits, or part of one."""
     n_splits, n_rows = len(request.splits), request.splits[0].n_train
@@ -149,7 +149,7 @@ def _divide_request(
 
 
 def _assemble_results(
-    request: Request, outputs: list[tuple[_Batch, Arrays]], n_labelings: int, n_features: int
+    request: EvaluationRequest, outputs: list[tuple[_Batch, Arrays]], n_labelings: int, n_features: int
 ) -> list[FoldResults]:
     splits, n_candidates = request.splits, len(request.candidates)
     test_sizes = [len(split.test_indices) for split in splits]

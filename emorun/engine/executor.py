@@ -59,7 +59,7 @@ class Engine:
     progress: Progress = field(default_factory=Progress)
     checkpoints: Checkpoints | None = None
     cache: StageCache | None = None  # stages with equal tasks are computed once
-    isolate_tasks: bool = False  # run even short tasks in a worker, so that a crash spares this process
+    isolate_tasks: bool = False  # run even short tasks in a worker, so that a crash does not end this process
     worker_setup: WorkerSetup = ()  # each worker of a cluster calls these once, before its first task
     workers: "Workers | None" = None  # set by `keep_workers`
 

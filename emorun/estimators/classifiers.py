@@ -16,7 +16,7 @@ from emorun.estimators.validation import check_magnitude, draw_seed, encode_labe
 from emorun.models.arrays import MAX_KERNEL_INPUT
 from emorun.models.base import Classifier, Params, Trainer
 from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS
-from emorun.models.knn import KnnClassifier
+from emorun.models.knn import FittedKnn
 from emorun.models.registry import MODELS
 from emorun.preprocessing import Scaler, fit_scaler
 from emorun.scoring import ClassWeights, compute_class_weights
@@ -27,7 +27,7 @@ ClassWeight = str | Mapping[Any, float] | None
 _WEIGHT_RESOLUTION = 2**32
 
 
-class KernelClassifier(ClassifierMixin, BaseEstimator):
+class CompiledClassifier(ClassifierMixin, BaseEstimator):
     """The base of the built-in classifiers: checks the input, and fits through the model's `Trainer`."""
 
     _model: ClassVar[str]
@@ -107,7 +107,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         return trainer.fit_subset(trainer.grid[0], subset).classifier
 
 
-class LDAClassifier(KernelClassifier):
+class LDAClassifier(CompiledClassifier):
     """Linear discriminant analysis, with the pseudo-inverse of the pooled covariance.
 
     Parameters
@@ -132,7 +132,7 @@ class LDAClassifier(KernelClassifier):
     _model = "lda"
 
 
-class QDAClassifier(KernelClassifier):
+class QDAClassifier(CompiledClassifier):
     """Quadratic discriminant analysis. If a class covariance S is singular, each becomes 0.9 S + 0.1 I.
 
     Parameters
@@ -154,7 +154,7 @@ class QDAClassifier(KernelClassifier):
     _model = "qda"
 
 
-class KNNClassifier(KernelClassifier):
+class KNNClassifier(CompiledClassifier):
     """A vote of the nearest training rows, of which there can be 1,048,572.
 
     Parameters
@@ -189,12 +189,12 @@ class KNNClassifier(KernelClassifier):
 
     def _fit_subset(self, trainer: Trainer, subset: np.ndarray) -> Classifier:
         # The trainer's own fit also scores the training rows, which takes quadratic time.
-        return KnnClassifier(
+        return FittedKnn(
             trainer.X.take(subset, axis=1), trainer.y, trainer.weights.integers, trainer.grid[0]["nodes"]
         )
 
 
-class MLPClassifier(KernelClassifier):
+class MLPClassifier(CompiledClassifier):
     """A perceptron with one tanh layer, trained by 25 cycles of scaled conjugate gradient.
 
     Parameters
@@ -236,7 +236,7 @@ class MLPClassifier(KernelClassifier):
         return {"nodes": _check_node_count("n_hidden", self.n_hidden, 1, limits.MAX_NODES)}
 
 
-class RBFNClassifier(KernelClassifier):
+class RBFNClassifier(CompiledClassifier):
     """A network of Gaussian bases. Its probabilities are the shares of its positive outputs.
 
     Parameters

@@ -14,7 +14,7 @@ from sklearn.utils import Tags, check_scalar, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emorun.config.table import SEARCH_METHODS, Scoring
-from emorun.estimators.classifiers import KernelClassifier, scale_features
+from emorun.estimators.classifiers import CompiledClassifier, scale_features
 from emorun.estimators.validation import check_choice, encode_labels
 from emorun.scoring import compute_class_weights
 from emorun.selection.features import FailureTolerantScorer, select_features
@@ -97,8 +97,8 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
         self._check_params(X.shape[1])
         classes, codes = encode_labels(y)
         folds = self._list_folds(X, y, groups)
-        has_kernels = getattr(type(self.estimator), "fit", None) is KernelClassifier.fit
-        create_counter = _create_kernel_counter if has_kernels else _create_generic_counter
+        is_compiled = getattr(type(self.estimator), "fit", None) is CompiledClassifier.fit
+        create_counter = _create_compiled_counter if is_compiled else _create_generic_counter
         counters = [create_counter(self.estimator, X, codes, classes, fold) for fold in folds]
         weights = compute_class_weights(codes, len(classes), self.scoring).integers
         perfect_score = sum(int(weights[codes if test is None else codes[test]].sum()) for _, test in folds)
@@ -153,8 +153,8 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
         return tags
 
 
-def _create_kernel_counter(
-    estimator: KernelClassifier, X: np.ndarray, y: np.ndarray, classes: np.ndarray, fold: Fold
+def _create_compiled_counter(
+    estimator: CompiledClassifier, X: np.ndarray, y: np.ndarray, classes: np.ndarray, fold: Fold
 ) -> CorrectCounter:
     """Answer from one trainer, whose checks, scaling and class statistics all subsets share."""
     train, test = fold

@@ -1,4 +1,4 @@
-"""Several experiments in one command: all are validated first, and one failure spares the others."""
+"""Several experiments in one command: all are validated first, and one failure does not stop the others."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager

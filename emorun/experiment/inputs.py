@@ -17,7 +17,7 @@ from emorun.output.protection import InputFiles
 
 def collect_inputs(configs: Sequence[Section], paths: Sequence[Path] = ()) -> InputFiles:
     """Return `paths`, the files that `configs` name, and those that their manifests and event tables list."""
-    return InputFiles(partial(_list_paths, [paths, configs]))
+    return InputFiles(partial(list_paths, [paths, configs]))
 
 
 def collect_speech_inputs(path: Path) -> InputFiles:
@@ -27,25 +27,27 @@ def collect_speech_inputs(path: Path) -> InputFiles:
     return InputFiles(lambda: list_unlabelled_segments(path))
 
 
-def _list_paths(value: Any) -> Iterator[Path]:
+def list_paths(value: Any) -> Iterator[Path]:
     if isinstance(value, Path):
         yield value
     elif isinstance(value, Section):
-        yield from _list_paths(dict(value))
+        yield from list_paths(dict(value))
         with suppress(InputError):  # reported when the input is loaded
             yield from _list_indirect_paths(value)
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _list_paths(item)
+            yield from list_paths(item)
 
 
 def _list_indirect_paths(settings: Section) -> Iterator[Path]:
     if isinstance(settings, AudioSettings):
         from emorun.datasets.speech.recordings import list_recordings
-        from emorun.datasets.speech.segments import Findings
+        from emorun.datasets.speech.segments import LoadDiagnostics
         from emorun.readers.annotations import find_annotation_file
 
-        paths = [recording.path for recording in list_recordings(settings, Findings()) if recording.path]
+        paths = [
+            recording.path for recording in list_recordings(settings, LoadDiagnostics()) if recording.path
+        ]
         yield from paths
         if settings.annotation_tier:
             yield from map(find_annotation_file, paths)

@@ -11,7 +11,7 @@ from emorun.errors import InputError
 from emorun.experiment.plan import Plan, make_plan
 from emorun.experiment.steps import evaluate_plan
 from emorun.preprocessing import replace_labels
-from emorun.results import Key, NullScores, SchemeResults
+from emorun.results import NullScores, ResultKey, SchemeResults
 from emorun.scoring import compute_class_weights
 from emorun.statistics.permutation import make_permutation_design
 from emorun.tasks import Arrays, Task
@@ -23,7 +23,7 @@ _MAX_TASK_PERMUTATIONS = 32
 _MAX_TASK_PREDICTIONS = 20_000_000
 
 
-def compute_null_scores(plan: Plan, keys: list[Key], engine: Engine, stage: str) -> list[NullScores]:
+def compute_null_scores(plan: Plan, keys: list[ResultKey], engine: Engine, stage: str) -> list[NullScores]:
     """Return the score of each key under each permutation."""
     count = plan.config.permutation_count
     requests = plan.list_requests()
@@ -40,7 +40,7 @@ def compute_null_scores(plan: Plan, keys: list[Key], engine: Engine, stage: str)
     return [NullScores(key, key_scores) for key, key_scores in zip(keys, scores.T, strict=True)]
 
 
-def score_permutations(plan: Plan, keys: list[Key], indices: range) -> Arrays:
+def score_permutations(plan: Plan, keys: list[ResultKey], indices: range) -> Arrays:
     """The task: return the scores (n_permutations, n_keys) of the permutations `indices`."""
     config, design = plan.config, make_permutation_design(plan.dataset)
     labelings = np.array([design.permute_labels(config.seed, index) for index in indices])

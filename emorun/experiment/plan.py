@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from emorun import limits
 from emorun.config.table import VOTED_SUBSETS, SchemeSettings, TableConfig
 from emorun.dataset import Dataset
-from emorun.engine.evaluation import Request
+from emorun.engine.evaluation import EvaluationRequest
 from emorun.errors import InputError, suggest_name
 from emorun.experiment.criterion import resolve_criteria
 from emorun.models.base import Params
@@ -47,10 +47,10 @@ class Plan:
             is_stratified(self.dataset, name) for name in ("subjects", "stimuli")
         )
 
-    def list_requests(self) -> list[Request]:
+    def list_requests(self) -> list[EvaluationRequest]:
         """Return the work of step 1: for each scheme its outer splits, then those of each tuning group."""
         return [
-            Request(scheme.name, splits, self.candidates)
+            EvaluationRequest(scheme.name, splits, self.candidates)
             for scheme in self.schemes
             for splits in [scheme.splits, *(group.inner_splits for group in scheme.tuning_groups)]
         ]
@@ -75,7 +75,7 @@ def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
     remedy = "Use fewer models, nodes, parameter values or feature selections."
     limits.check_limit(n_candidates, limits.MAX_CANDIDATES, "The number of candidates", remedy)
 
-    schemes = _make_scheme_plans(config, dataset, has_competition=n_candidates > 1)
+    schemes = _make_scheme_plans(config, dataset, has_multiple_candidates=n_candidates > 1)
     grids = {model: _limit_nodes(config, dataset, model, grid, schemes) for model, grid in grids.items()}
     candidates = [
         Candidate(model, params, name, indices)
@@ -96,14 +96,16 @@ def make_plan(config: TableConfig, dataset: Dataset) -> Plan:
     return plan
 
 
-def _make_scheme_plans(config: TableConfig, dataset: Dataset, *, has_competition: bool) -> list[SchemePlan]:
-    """Return the folds of each scheme. Without `has_competition` nested tuning has nothing to choose."""
+def _make_scheme_plans(
+    config: TableConfig, dataset: Dataset, *, has_multiple_candidates: bool
+) -> list[SchemePlan]:
+    """Return the folds of each scheme. Nested tuning needs `has_multiple_candidates`."""
     schemes = []
     cv: Mapping = config.cv or dict.fromkeys(list_default_schemes(dataset), SchemeSettings())
     for name, settings in cv.items():
         splits = make_splits(dataset, name, config.seed, settings.n_splits, settings.n_repeats)
         groups = []
-        if has_competition and "nested" in config.tuning:
+        if has_multiple_candidates and "nested" in config.tuning:
             groups = make_tuning_groups(
                 dataset, name, splits, config.n_tuning_groups, config.n_inner_splits, config.seed
             )

@@ -74,10 +74,10 @@ def open_run(
     inputs: InputFiles,
     parent_directory: Path = RESULTS_DIRECTORY,
 ) -> Iterator[tuple[OutputDirectory, Engine]]:
-    """Claim the output directory, and yield it with an engine that keeps its checkpoints there."""
+    """Lock the output directory, and yield it with an engine that keeps its checkpoints there."""
     run_id = compute_run_id(config, data_digest)
     with lock_directory(output_directory or parent_directory / f"{name}-{run_id[:8]}") as directory:
-        directory.claim(run_id, overwrite, expected_names, inputs)
+        directory.assign_run(run_id, overwrite, expected_names, inputs)
         checkpoints = Checkpoints(directory.checkpoint_path, directory.state_directory)
         is_resumed = directory.checkpoint_path.exists()
         try:
@@ -153,7 +153,7 @@ def rebuild_outputs(
             directory.run_id = run.info.run_id
             directory.checksums[RESULTS_FILE] = compute_file_checksum(path / RESULTS_FILE)
         inputs = InputFiles() if is_source else collect_inputs([run.results.config], [path / RESULTS_FILE])
-        directory.claim(run.info.run_id, overwrite, _list_expected_names(run.results.config), inputs)
+        directory.assign_run(run.info.run_id, overwrite, _list_expected_names(run.results.config), inputs)
         if not is_source:
             save_run(directory, run)
         return present_run(run, directory), directory.path

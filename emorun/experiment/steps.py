@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from emorun.engine.evaluation import Request, evaluate_candidates
+from emorun.engine.evaluation import EvaluationRequest, evaluate_candidates
 from emorun.engine.executor import Engine
 from emorun.experiment.plan import Plan
 from emorun.results import Candidate, SchemeResults
@@ -49,7 +49,7 @@ def _evaluate_voted_subsets(
             if (indices := subsets.get((scheme.name, model), {}).get(name))
         ]
         if candidates:
-            requests.append(Request(scheme.name, scheme.splits, candidates))
+            requests.append(EvaluationRequest(scheme.name, scheme.splits, candidates))
     results = evaluate_candidates(plan.dataset, y[None], requests, plan.config, engine, stage)
     voted = {request.scheme: folds for request, [folds] in zip(requests, results, strict=True)}
     return [replace(scheme, voted=voted.get(scheme.name)) for scheme in schemes]

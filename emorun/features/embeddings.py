@@ -89,7 +89,7 @@ def _load_encoder(model_name: str, layer: int) -> Callable[[np.ndarray], Any]:
 
 
 def _encode_whisper(preprocessor: Any, encoder: Any, layer: int, signal: np.ndarray) -> Any:
-    """Run the encoder's layers on the unpadded signal; its own forward method insists on 30 s."""
+    """Run the encoder's layers on the unpadded signal; its own forward method requires 30 s."""
     gelu = import_extra("torch", "embeddings").nn.functional.gelu
     inputs = preprocessor(signal, sampling_rate=SAMPLING_RATE, padding="longest", return_tensors="pt")
     states = gelu(encoder.conv2(gelu(encoder.conv1(inputs.input_features)))).transpose(1, 2)

@@ -77,7 +77,7 @@ class Trainer(ABC):
         y_pred = (self.predict_subset(params, subset, X_test)[1].argmax(axis=1) for subset in subsets)
         return np.array([np.bincount(y_test[row == y_test], minlength=self.n_classes) for row in y_pred])
 
-    def get_unlabelled(self, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    def get_or_compute(self, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """Return `compute()`, which does not depend on the labels, from the cache if it is there."""
         if (value := self.unlabelled_cache.get(key)) is None:
             self.cache_unlabelled(key, value := compute())

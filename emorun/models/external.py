@@ -44,7 +44,7 @@ def import_classifier(import_path: str, param_names: Iterable[str] = ()) -> type
 
 
 @dataclass(frozen=True)
-class ExternalClassifier:
+class FittedExternal:
     estimator: Any  # fitted on class codes
     class_weights: np.ndarray
 
@@ -89,9 +89,7 @@ class ExternalTrainer(Trainer):
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:
         X = self.X.take(subset, axis=1)
         with _convert_failures() as caught:
-            classifier = ExternalClassifier(
-                self._create_estimator(params).fit(X, self.y), self.weights.values
-            )
+            classifier = FittedExternal(self._create_estimator(params).fit(X, self.y), self.weights.values)
         counts = np.bincount(self.y[classifier.predict_classes(X) == self.y], minlength=self.n_classes)
         has_converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         return Fit(classifier, counts, "" if has_converged else "the solver did not converge")

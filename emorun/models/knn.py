@@ -18,7 +18,7 @@ _TIE_MARGIN = 1e-9
 
 
 @dataclass(frozen=True)
-class KnnClassifier(ArrayClassifier):
+class FittedKnn(ArrayClassifier):
     X: np.ndarray
     y: np.ndarray
     vote_weights: np.ndarray  # int64, by class
@@ -47,7 +47,7 @@ class KnnClassifier(ArrayClassifier):
 class KnnTrainer(Trainer):
     """In the training score a row is not its own neighbour."""
 
-    classifier_type = KnnClassifier
+    classifier_type = FittedKnn
 
     _X_test: np.ndarray | None = None
 
@@ -62,9 +62,7 @@ class KnnTrainer(Trainer):
         return np.array([self._count_all_sizes(subset)[index] for subset in subsets])
 
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:
-        classifier = KnnClassifier(
-            self.X.take(subset, axis=1), self.y, self.weights.integers, params["nodes"]
-        )
+        classifier = FittedKnn(self.X.take(subset, axis=1), self.y, self.weights.integers, params["nodes"])
         return Fit(classifier, self._count_all_sizes(subset)[params["nodes"] - 1])
 
     def predict_subset(
@@ -94,7 +92,7 @@ class KnnTrainer(Trainer):
             self.unlabelled_cache.clear()
         size = min(self._max_neighbors, len(self.y))
         find = partial(find_neighbors, self.columns, self._test_columns, subset, size, False)
-        return self.get_unlabelled(("test", subset.tobytes()), find) if is_cached else find()
+        return self.get_or_compute(("test", subset.tobytes()), find) if is_cached else find()
 
     def _count_all_sizes(self, subset: np.ndarray) -> np.ndarray:
         key = subset.tobytes()

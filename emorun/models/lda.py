@@ -22,7 +22,7 @@ from emorun.scoring import ClassWeights
 
 
 @dataclass(frozen=True)
-class LdaClassifier(ArrayClassifier):
+class FittedLda(ArrayClassifier):
     coefficients: np.ndarray  # (n_classes, n_features + 1); the last column is the intercept
 
     LAYOUT: ClassVar[Layout] = {"coefficients": (np.float64, "classes features+1")}
@@ -32,7 +32,7 @@ class LdaClassifier(ArrayClassifier):
 
 
 class LdaTrainer(GaussianTrainer):
-    classifier_type = LdaClassifier
+    classifier_type = FittedLda
 
     def set_labels(self, y: np.ndarray, weights: ClassWeights) -> None:
         super().set_labels(y, weights)
@@ -41,7 +41,7 @@ class LdaTrainer(GaussianTrainer):
 
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:
         counts, coefficients = self._fit_batch(subset[None])
-        return Fit(LdaClassifier(coefficients), counts[0])
+        return Fit(FittedLda(coefficients), counts[0])
 
     def count_correct(self, params: Params, subsets: np.ndarray) -> np.ndarray:
         batches = split_batches(subsets, 8 * subsets.shape[1] ** 2)

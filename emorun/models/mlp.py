@@ -33,7 +33,7 @@ _EPSILON = 2.0**-52
 
 
 @dataclass(frozen=True)
-class MlpClassifier(ArrayClassifier):
+class FittedMlp(ArrayClassifier):
     hidden_weights: np.ndarray  # (n_hidden, n_features + 1), float32
     output_weights: np.ndarray  # (n_classes, n_hidden + 1), float32
     log_class_weights: np.ndarray
@@ -51,13 +51,13 @@ class MlpClassifier(ArrayClassifier):
 
 
 class MlpTrainer(Trainer):
-    classifier_type = MlpClassifier
+    classifier_type = FittedMlp
 
     n_cycles = N_CYCLES
 
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:
         counts, hidden_weights, output_weights = self._train_batch(params["nodes"], subset[None])
-        return Fit(MlpClassifier(hidden_weights, output_weights, np.log(self.weights.values)), counts[0])
+        return Fit(FittedMlp(hidden_weights, output_weights, np.log(self.weights.values)), counts[0])
 
     def count_correct(self, params: Params, subsets: np.ndarray) -> np.ndarray:
         return self._train_batch(params["nodes"], subsets)[0]
@@ -67,7 +67,7 @@ class MlpTrainer(Trainer):
         n_inputs = self.X.shape[1] + 1
         boundary = n_hidden * n_inputs
         size = boundary + self.n_classes * (n_hidden + 1)
-        values = self.get_unlabelled(
+        values = self.get_or_compute(
             n_hidden, lambda: np.random.default_rng(derive_seed(self.seed, n_hidden)).standard_normal(size)
         )
         return values[:boundary].reshape(n_hidden, -1), values[boundary:].reshape(self.n_classes, -1)

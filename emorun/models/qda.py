@@ -20,7 +20,7 @@ _REGULARIZATION_WARNING = "a class covariance is rank-deficient, so each was rep
 
 
 @dataclass(frozen=True)
-class QdaClassifier(ArrayClassifier):
+class FittedQda(ArrayClassifier):
     whitenings: np.ndarray  # (n_classes, n_features, n_features): lower triangular W with WᵀW = S_c⁻¹
     means: np.ndarray  # (n_classes, n_features)
     log_priors: np.ndarray  # including the log class weights
@@ -36,7 +36,7 @@ class QdaClassifier(ArrayClassifier):
 
 
 class QdaTrainer(GaussianTrainer):
-    classifier_type = QdaClassifier
+    classifier_type = FittedQda
 
     def set_labels(self, y: np.ndarray, weights: ClassWeights) -> None:
         super().set_labels(y, weights)
@@ -53,7 +53,7 @@ class QdaTrainer(GaussianTrainer):
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:
         whitenings, is_deficient = self._whiten_classes(subset[None])
         counts = _count_subsets(self.columns, self.y, subset[None], whitenings, self.means, self.log_priors)
-        classifier = QdaClassifier(whitenings[0], self.means.take(subset, axis=1), self.log_priors)
+        classifier = FittedQda(whitenings[0], self.means.take(subset, axis=1), self.log_priors)
         return Fit(classifier, counts[0], _REGULARIZATION_WARNING if is_deficient[0] else "")
 
     def count_correct(self, params: Params, subsets: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _LANES = 8
 
 
 @dataclass(frozen=True)
-class RbfnClassifier(ArrayClassifier):
+class FittedRbfn(ArrayClassifier):
     centers: np.ndarray  # (n_bases, n_features)
     output_weights: (
         np.ndarray
@@ -42,14 +42,14 @@ class RbfnClassifier(ArrayClassifier):
 
 
 class RbfnTrainer(Trainer):
-    classifier_type = RbfnClassifier
+    classifier_type = FittedRbfn
 
     def fit_subset(self, params: Params, subset: np.ndarray) -> Fit:
         centers = self._get_centers(params["nodes"], subset[None])
         counts, output_weights = _fit_outputs(
             self.columns, self.y, subset[None], centers, self.weights.values
         )
-        return Fit(RbfnClassifier(centers[0], output_weights), counts[0])
+        return Fit(FittedRbfn(centers[0], output_weights), counts[0])
 
     def count_correct(self, params: Params, subsets: np.ndarray) -> np.ndarray:
         counts = [
@@ -62,7 +62,7 @@ class RbfnTrainer(Trainer):
 
     def draw_start_rows(self, n_bases: int) -> np.ndarray:
         """Return the training rows that are the first centres, shared by all subsets."""
-        return self.get_unlabelled(
+        return self.get_or_compute(
             n_bases,
             lambda: np.random.default_rng(derive_seed(self.seed, n_bases)).permutation(len(self.X))[:n_bases],
         )
@@ -74,7 +74,7 @@ class RbfnTrainer(Trainer):
 
         def get_subset_centers(subset: np.ndarray) -> np.ndarray:
             key = (n_bases, subset.tobytes())
-            return self.get_unlabelled(
+            return self.get_or_compute(
                 key, lambda: fit_centers(self.columns, subset[None], start_rows, N_CYCLES)
             )
 

@@ -20,7 +20,7 @@ ABSENT_LOG_PROBABILITY = -50.0
 
 
 @dataclass(frozen=True)
-class SvmClassifier(ArrayClassifier):
+class FittedSvm(ArrayClassifier):
     """Pairs of the classes present are in the order of `itertools.combinations`."""
 
     n_classes: int
@@ -88,7 +88,7 @@ class SvmClassifier(ArrayClassifier):
 
 @dataclass(frozen=True)
 class SvmFit:
-    classifier: SvmClassifier
+    classifier: FittedSvm
     decisions: np.ndarray  # (n_pairs, n_rows), out of fold
     has_converged: bool
 
@@ -127,7 +127,7 @@ def fit_svm(
     by_class = np.argsort(labels, kind="stable")
     log_class_weights = -np.log(counts) if is_balanced else np.zeros(len(classes))
 
-    def build_classifier(problem: int) -> SvmClassifier:
+    def build_classifier(problem: int) -> FittedSvm:
         support = by_class[coefficients[problem].any(axis=0)[by_class]]
         offsets = np.searchsorted(labels[support], np.arange(len(classes) + 1))
         parameters = (
@@ -136,9 +136,7 @@ def fit_svm(
             coefficients[problem].take(support, axis=1),
             intercepts[problem],
         )
-        return SvmClassifier(
-            n_classes, classes, gamma, *parameters, np.zeros((len(pairs), 2)), log_class_weights
-        )
+        return FittedSvm(n_classes, classes, gamma, *parameters, np.zeros((len(pairs), 2)), log_class_weights)
 
     decisions = np.zeros((len(pairs), len(y)))
     for problem, (_, test_indices) in enumerate(folds, 1):

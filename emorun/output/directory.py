@@ -39,7 +39,9 @@ class OutputDirectory:
     def checkpoint_path(self) -> Path:
         return self._checkpoint_root / str(self.run_id)[:16]
 
-    def claim(self, run_id: str, overwrite: bool, expected_names: Sequence[str], inputs: InputFiles) -> None:
+    def assign_run(
+        self, run_id: str, overwrite: bool, expected_names: Sequence[str], inputs: InputFiles
+    ) -> None:
         """Take the directory for `run_id`, which will write `expected_names`; the same run resumes.
 
         A name that ends in `/` is a subdirectory. Nothing is written or deleted: another run's files

@@ -130,9 +130,9 @@ def load_classifier(model: StoredModel, trusted: Collection[str] = ()) -> Classi
             raise ValueError("it has no classifier")
         check_range("the number of features", n_features, N_MFCC, N_MFCC)
 
-        from emorun.models.svm import SvmClassifier
+        from emorun.models.svm import FittedSvm
 
-        return SvmClassifier.restore(model.speech.arrays, n_classes, n_features)
+        return FittedSvm.restore(model.speech.arrays, n_classes, n_features)
 
     scaler = model.table.scaler
     # A constant feature has an infinite scale.

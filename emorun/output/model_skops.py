@@ -7,7 +7,7 @@ import skops.io
 
 from emorun.errors import InputError
 from emorun.models.arrays import check_layout, check_range
-from emorun.models.external import ExternalClassifier
+from emorun.models.external import FittedExternal
 
 # The parts of scikit-learn's classifiers that skops does not trust by itself.
 ALLOWED_TYPES = frozenset(
@@ -30,7 +30,7 @@ ALLOWED_TYPES = frozenset(
 _LAYOUT = {"estimator": (np.uint8, "bytes"), "class_weights": (np.float64, "classes")}
 
 
-def export_estimator(classifier: ExternalClassifier) -> dict[str, np.ndarray]:
+def export_estimator(classifier: FittedExternal) -> dict[str, np.ndarray]:
     data = np.frombuffer(skops.io.dumps(classifier.estimator), np.uint8)
     return {"estimator": data, "class_weights": classifier.class_weights}
 
@@ -46,7 +46,7 @@ def format_trust_options(types: Collection[str]) -> str:
 
 def restore_estimator(
     arrays: Mapping[str, np.ndarray], n_classes: int, n_features: int | None, trusted: Collection[str]
-) -> ExternalClassifier:
+) -> FittedExternal:
     """Return the stored classifier. An untrusted type raises InputError, and damage any exception."""
     check_layout(arrays, _LAYOUT, classes=n_classes)
     if untrusted := [name for name in list_foreign_types(arrays) if name not in trusted]:
@@ -58,4 +58,4 @@ def restore_estimator(
     check_range("classes_", np.asarray(estimator.classes_, np.int64), 0, n_classes - 1)
     if n_features and getattr(estimator, "n_features_in_", n_features) != n_features:
         raise ValueError(f"the estimator has {estimator.n_features_in_} features, not {n_features}")
-    return ExternalClassifier(estimator, arrays["class_weights"])
+    return FittedExternal(estimator, arrays["class_weights"])

@@ -26,11 +26,11 @@ class InputFiles:
     """The files that a command reads. They are listed only once there is a file to replace."""
 
     def __init__(self, list_paths: Callable[[], Iterable[Path]] = tuple) -> None:
-        self._list_paths = list_paths
+        self.list_paths = list_paths
 
     @cached_property
     def _file_ids(self) -> set[tuple[int, int] | None]:
-        return set(map(_get_file_id, self._list_paths()))
+        return set(map(_get_file_id, self.list_paths()))
 
     def check_output(self, path: Path) -> None:
         """Refuse to replace or delete `path` if it is an input under any spelling."""

@@ -188,7 +188,7 @@ def test_any_sequence_of_runs_keeps_exactly_the_edits(tmp_path_factory, steps):
     path, edits = tmp_path_factory.mktemp("sequence"), set()
     for index, (run_id, written_names, edited_names) in enumerate(steps):
         with lock_directory(path) as directory:
-            directory.claim(run_id, True, [], InputFiles())
+            directory.assign_run(run_id, True, [], InputFiles())
             for name in sorted(written_names):
                 directory.write_text(name, f"generated {index}")
         for name in edited_names & written_names:

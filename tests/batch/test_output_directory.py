@@ -93,7 +93,7 @@ def test_invalid_run_leaves_nothing(tmp_path):
 def test_overwrite_deletes_only_what_emorun_wrote(tmp_path):
     output = tmp_path / "out"
     with lock_directory(output) as directory:
-        directory.claim("first", False, [], InputFiles())
+        directory.assign_run("first", False, [], InputFiles())
         for name in ("a.csv", "linked.csv", "figures/a.svg", "complete_case/a.csv", "old/a.csv"):
             directory.write_text(name, "first")
     (output / "linked.csv").unlink()
@@ -102,7 +102,7 @@ def test_overwrite_deletes_only_what_emorun_wrote(tmp_path):
     for name in user_names:
         (output / name).write_text("mine")
     with lock_directory(output) as directory:
-        directory.claim("second", True, ["b.csv"], InputFiles())
+        directory.assign_run("second", True, ["b.csv"], InputFiles())
         directory.write_text("b.csv", "second")
     assert read_files(output, "*.???") == dict.fromkeys(user_names, b"mine") | {"b.csv": b"second"}
     assert not (output / "old").exists()

@@ -85,7 +85,7 @@ def test_repeats_and_seeds_give_other_folds():
     assert len({*list_partitions(0), *list_partitions(1)}) == 4
 
 
-def test_stimuli_with_one_label_are_dealt_into_five_stratified_folds():
+def test_stimuli_with_one_label_form_five_stratified_folds():
     subjects, stimuli = np.indices((4, 30)).reshape(2, -1)
     dataset = make_dataset(stimuli % 3, subjects, stimuli)
     splits = make_splits(dataset, "stimulus", 0)

@@ -126,7 +126,7 @@ def test_pulse_rate_ignores_polarity_and_the_diastolic_peak(heart_rate, diastoli
 def test_only_an_inverted_ppg_is_noted():
     ppg, _ = make_source("ppg", BEATS)
     notes = [analyze_signal("ppg", sign * ppg, RATE).note for sign in (1, -1)]
-    assert notes == ["", "the PPG is inverted, and was turned over"]
+    assert notes == ["", "the PPG is inverted, and was negated"]
 
 
 @pytest.mark.parametrize("signal_type", SOURCES)

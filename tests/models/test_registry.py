@@ -31,4 +31,4 @@ def test_a_new_entry_runs_trains_and_predicts(monkeypatch, tmp_path):
 def test_a_stored_estimator_opens_after_its_name_became_a_compiled_model(monkeypatch, tmp_path, name):
     path = shutil.copy(PROJECT_DIRECTORY / f"tests/formats/version_1/models/{name}.emorun", tmp_path)
     monkeypatch.setitem(MODELS, name, replace(MODELS["lda"], name=name))
-    assert type(emorun.load_model(path).classifier).__name__ == "ExternalClassifier"
+    assert type(emorun.load_model(path).classifier).__name__ == "FittedExternal"

@@ -5,7 +5,7 @@ import pytest
 from emorun.config.audio import AudioSettings
 from emorun.config.loader import build_config
 from emorun.datasets.speech.directory import parse_file_names
-from emorun.datasets.speech.segments import Findings
+from emorun.datasets.speech.segments import LoadDiagnostics
 from emorun.errors import InputError
 from tests.factories.corpora import write_manifest, write_noise_files
 from tests.factories.datasets import describe_segments, get_reasons, load_dataset
@@ -115,7 +115,7 @@ def list_paths(*levels):
 )
 def test_layouts_give_the_right_speakers_and_labels(tmp_path, levels, speaker_depth, label_depth):
     paths = list_paths(*levels)
-    segments = parse_file_names(paths, AudioSettings(path=tmp_path), Findings())
+    segments = parse_file_names(paths, AudioSettings(path=tmp_path), LoadDiagnostics())
     expected = [(path.split("/")[speaker_depth], path.split("/")[label_depth]) for path in paths]
     assert [(segment.speaker, segment.label) for segment in segments] == expected
 
@@ -146,7 +146,7 @@ def test_layouts_give_the_right_speakers_and_labels(tmp_path, levels, speaker_de
 )
 def test_a_layout_without_certain_speakers_is_refused_with_the_cause(tmp_path, paths, cause):
     with pytest.raises(InputError, match=rf"{cause}.*Set audio\.filename_pattern"):
-        parse_file_names(paths, AudioSettings(path=tmp_path), Findings())
+        parse_file_names(paths, AudioSettings(path=tmp_path), LoadDiagnostics())
 
 
 @pytest.mark.parametrize(
@@ -161,9 +161,12 @@ def test_a_layout_without_certain_speakers_is_refused_with_the_cause(tmp_path, p
 )
 def test_speakers_of_annotated_recordings(tmp_path, paths):
     settings = AudioSettings(path=tmp_path, annotation_tier="emotion")
-    assert [segment.speaker for segment in parse_file_names(paths, settings, Findings())] == ["ann", "bob"]
+    assert [segment.speaker for segment in parse_file_names(paths, settings, LoadDiagnostics())] == [
+        "ann",
+        "bob",
+    ]
     with pytest.raises(InputError, match="are partitions"):
-        parse_file_names(["train/a.wav", "test/b.wav"], settings, Findings())
+        parse_file_names(["train/a.wav", "test/b.wav"], settings, LoadDiagnostics())
 
 
 def test_skipped_files_are_listed_and_a_recording_is_read_in_one_format(tmp_path):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from emorun.config.recordings import RecordingSettings
 from emorun.datasets.events import load_events
 from emorun.datasets.speech.manifest import read_manifest
-from emorun.datasets.speech.segments import Findings
+from emorun.datasets.speech.segments import LoadDiagnostics
 from emorun.errors import InputError
 from emorun.readers.tables.table import convert_frame
 from tests.factories.datasets import load_frame
@@ -69,7 +69,7 @@ def test_manifests_and_event_tables_refuse_padded_ids(tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text("file,speaker,subject,label,emotion,onset,duration\na,3,3,x,x,0,1\nb,03,03,y,y,0,1\n")
     with pytest.raises(InputError, match="'speaker' has both '3' and '03'"):
-        read_manifest(path, ["file"], Findings())
+        read_manifest(path, ["file"], LoadDiagnostics())
     with pytest.raises(InputError, match="'subject' has both '3' and '03'"):
         load_events(RecordingSettings(path=path, channels={"eda": "EDA"}))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from emorun.config.audio import AudioSettings
 from emorun.datasets.speech.recordings import bound_segments, list_recordings
-from emorun.datasets.speech.segments import TIME_TOLERANCE_SECONDS, Findings, Recording, Segment
+from emorun.datasets.speech.segments import TIME_TOLERANCE_SECONDS, LoadDiagnostics, Recording, Segment
 from emorun.errors import InputError, format_names
 from emorun.features.mfcc import FRAME_SECONDS, HOP_LENGTH, HOP_SECONDS, detect_speech, split_frames
 from emorun.readers.audio import SAMPLING_RATE
@@ -46,10 +46,13 @@ class _Originals:
 
 
 def analyse_segments(
-    settings: AudioSettings, extractor: Extractor, findings: Findings, run_tasks: TaskRunner | None = None
+    settings: AudioSettings,
+    extractor: Extractor,
+    diagnostics: LoadDiagnostics,
+    run_tasks: TaskRunner | None = None,
 ) -> list[AnalysedSegment]:
     """Return the segments that hold speech, in the order of the input. The others are excluded."""
-    batches = list(_batch_recordings(list_recordings(settings, findings)))
+    batches = list(_batch_recordings(list_recordings(settings, diagnostics)))
     tasks = [
         Task(
             _analyse_batch, (batch, extractor), extractor.relative_cost * sum(item.duration for item in batch)
@@ -61,10 +64,10 @@ def analyse_segments(
     originals = _Originals()
     for batch, arrays in zip(batches, results, strict=True):
         for index, recording in enumerate(batch):
-            analysed.extend(_collect_segments(recording, arrays, str(index), originals, findings))
-    findings.raise_errors()
+            analysed.extend(_collect_segments(recording, arrays, str(index), originals, diagnostics))
+    diagnostics.raise_errors()
     if not analysed:
-        reasons = format_names((f"{item.name} ({item.reason})" for item in findings.exclusions), 5)
+        reasons = format_names((f"{item.name} ({item.reason})" for item in diagnostics.exclusions), 5)
         raise InputError(
             f"{settings.path}: no labelled speech is left. Check the recordings. Excluded: {reasons}."
         )
@@ -121,11 +124,11 @@ def _hash_samples(samples: np.ndarray) -> np.ndarray:
 
 
 def _collect_segments(
-    recording: Recording, arrays: Arrays, prefix: str, originals: _Originals, findings: Findings
+    recording: Recording, arrays: Arrays, prefix: str, originals: _Originals, diagnostics: LoadDiagnostics
 ) -> Iterator[AnalysedSegment]:
     """Yield the usable segments. They are added to `originals`."""
     if (error := arrays.get(f"{prefix}.error")) is not None:
-        findings.errors.extend(segment.format_error(error) for segment in recording.segments)
+        diagnostics.errors.extend(segment.format_error(error) for segment in recording.segments)
         return
     # A truncated compressed file is shorter than its header states.
     duration = float(arrays[f"{prefix}.duration"])
@@ -134,14 +137,14 @@ def _collect_segments(
     for index, listed in enumerate(recording.segments):
         key = f"{prefix}.{index}"
         open_ended = replace(listed, end=math.inf) if listed.is_whole_file else listed
-        for segment in bound_segments([open_ended], duration, findings):
+        for segment in bound_segments([open_ended], duration, diagnostics):
             if (reason := arrays.get(f"{key}.reason")) is not None:
-                findings.exclusions.append(segment.make_exclusion(str(reason)))
+                diagnostics.exclusions.append(segment.make_exclusion(str(reason)))
             elif original := originals.by_segment.get(digest := arrays[f"{key}.digest"].tobytes()):
-                _report_copy(segment, original, findings)
+                _report_copy(segment, original, diagnostics)
             elif original := _find_overlap(segment, copies):
                 overlap = f"it overlaps {original.name} (speaker {original.speaker}), in an identical file"
-                findings.exclusions.append(segment.make_exclusion(overlap))
+                diagnostics.exclusions.append(segment.make_exclusion(overlap))
             else:
                 originals.by_segment[digest] = segment
                 kept.append(segment)
@@ -160,14 +163,14 @@ def _find_overlap(segment: Segment, copies: list[list[Segment]]) -> Segment | No
     return None
 
 
-def _report_copy(segment: Segment, original: Segment, findings: Findings) -> None:
+def _report_copy(segment: Segment, original: Segment, diagnostics: LoadDiagnostics) -> None:
     """Exclude a copy. Under another speaker it is an error, since both ids may be one person."""
     if segment.speaker == original.speaker:
         reason = f"its audio is identical to {original.name} ({original.label})"
-        findings.exclusions.append(segment.make_exclusion(reason))
+        diagnostics.exclusions.append(segment.make_exclusion(reason))
         return
     message = (
         f"the audio of {segment.name} (speaker {segment.speaker}) is identical to {original.name} (speaker "
         f"{original.speaker}). Give one person one speaker id, or remove the copy."
     )
-    findings.errors.append(segment.format_error(message))
+    diagnostics.errors.append(segment.format_error(message))

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from emorun.config.audio import AudioSettings
 from emorun.dataset import Exclusion
 from emorun.datasets.speech.layout import infer_layout
-from emorun.datasets.speech.segments import Findings, Segment
+from emorun.datasets.speech.segments import LoadDiagnostics, Segment
 from emorun.errors import InputError, format_names
 from emorun.readers.audio import AUDIO_SUFFIXES
 
@@ -61,7 +61,7 @@ _COMPANION_PATTERN = re.compile(
 )
 
 
-def list_audio_files(directory: Path, findings: Findings) -> list[str]:
+def list_audio_files(directory: Path, diagnostics: LoadDiagnostics) -> list[str]:
     """Return the sorted relative POSIX paths of the audio files below `directory`, except hidden ones.
 
     Any other file that may be a recording is excluded.
@@ -77,20 +77,22 @@ def list_audio_files(directory: Path, findings: Findings) -> list[str]:
     if not names:
         others = f" Files of other formats: {format_names(skipped, 3)}." if skipped else ""
         raise InputError(f"{directory}: no WAV, FLAC, OGG or MP3 file found. Check the path.{others}")
-    findings.exclusions.extend(Exclusion("file", name, UNSUPPORTED_FORMAT) for name in skipped)
+    diagnostics.exclusions.extend(Exclusion("file", name, UNSUPPORTED_FORMAT) for name in skipped)
     return names
 
 
-def parse_file_names(file_names: Sequence[str], settings: AudioSettings, findings: Findings) -> list[Segment]:
+def parse_file_names(
+    file_names: Sequence[str], settings: AudioSettings, diagnostics: LoadDiagnostics
+) -> list[Segment]:
     """Return a segment for each file whose name follows the scheme, and exclude the other files."""
-    scheme = _choose_scheme(file_names, settings, findings)
+    scheme = _choose_scheme(file_names, settings, diagnostics)
     segments = []
     for row_number, name in enumerate(file_names, 1):
         if fields := scheme.parse_name(name):
             texts = (fields.get(key, "") for key in ("speaker", "label", "true_label", "stimulus"))
             segments.append(Segment(name, *texts, row_number=row_number))  # type: ignore[arg-type, misc]
         else:
-            findings.exclusions.append(
+            diagnostics.exclusions.append(
                 Exclusion("file", name, f"its path does not match {scheme.description}")
             )
     if not segments:
@@ -99,9 +101,9 @@ def parse_file_names(file_names: Sequence[str], settings: AudioSettings, finding
             "Set audio.filename_pattern, or pass a manifest with the columns file, speaker and label."
         )
     fields_read = "Speakers" if settings.annotation_tier else "Speakers and labels"
-    findings.notes.append(f"{fields_read} were read from {scheme.description}.")
+    diagnostics.notes.append(f"{fields_read} were read from {scheme.description}.")
     _check_spellings(segments, settings.path)
-    return _remove_other_formats(segments, findings)
+    return _remove_other_formats(segments, diagnostics)
 
 
 def _check_spellings(segments: Sequence[Segment], directory: Path) -> None:
@@ -116,7 +118,7 @@ def _check_spellings(segments: Sequence[Segment], directory: Path) -> None:
         table.get_categories(column)
 
 
-def _remove_other_formats(segments: list[Segment], findings: Findings) -> list[Segment]:
+def _remove_other_formats(segments: list[Segment], diagnostics: LoadDiagnostics) -> list[Segment]:
     """Keep one format of a recording that has several, such as a video and its extracted audio."""
 
     def get_take(segment: Segment) -> tuple[str, ...]:
@@ -135,11 +137,13 @@ def _remove_other_formats(segments: list[Segment], findings: Findings) -> list[S
         if get_rank(segment) == get_rank(original):
             kept.append(segment)
         else:
-            findings.exclusions.append(segment.make_exclusion(f"another format of {original.file_name}"))
+            diagnostics.exclusions.append(segment.make_exclusion(f"another format of {original.file_name}"))
     return kept
 
 
-def _choose_scheme(file_names: Sequence[str], settings: AudioSettings, findings: Findings) -> NamingScheme:
+def _choose_scheme(
+    file_names: Sequence[str], settings: AudioSettings, diagnostics: LoadDiagnostics
+) -> NamingScheme:
     if settings.filename_pattern:
         return NamingScheme("audio.filename_pattern", settings.filename_pattern)
     for scheme in (EMODB_SCHEME, RAVDESS_SCHEME, CREMA_D_SCHEME):
@@ -147,7 +151,7 @@ def _choose_scheme(file_names: Sequence[str], settings: AudioSettings, findings:
         if 2 * len(speakers) > len(file_names) and not _is_label_layout(speakers):
             return scheme
     layout = infer_layout(file_names, not settings.annotation_tier, settings.path)
-    findings.notes.extend(layout.notes)
+    diagnostics.notes.extend(layout.notes)
     return NamingScheme(layout.description, layout.pattern)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from emorun.config.audio import AudioSettings, EmbeddingSettings
 from emorun.dataset import Exclusion
 from emorun.datasets.speech.analysis import Extractor, TaskRunner, analyse_segments
-from emorun.datasets.speech.segments import Findings
+from emorun.datasets.speech.segments import LoadDiagnostics
 from emorun.datasets.speech.trials import build_roles
 from emorun.features import embeddings, functionals
 
@@ -28,9 +28,9 @@ class SegmentFeatures:
 
 def compute_segment_features(settings: AudioSettings, run_tasks: TaskRunner | None = None) -> SegmentFeatures:
     """Compute `settings.features` for each segment that holds speech."""
-    findings = Findings()
-    extractor, feature_names = _make_extractor(settings, findings)
-    analysed = analyse_segments(settings, extractor, findings, run_tasks)
+    diagnostics = LoadDiagnostics()
+    extractor, feature_names = _make_extractor(settings, diagnostics)
+    analysed = analyse_segments(settings, extractor, diagnostics, run_tasks)
     segments = [item.segment for item in analysed]
     features = pd.DataFrame(np.array([item.features for item in analysed]), columns=feature_names)
     locations = pd.DataFrame(
@@ -48,17 +48,19 @@ def compute_segment_features(settings: AudioSettings, run_tasks: TaskRunner | No
         segments=locations,
         n_features=len(feature_names),
         has_stimuli=all(segment.stimulus for segment in segments),
-        exclusions=tuple(findings.exclusions),
-        notes=tuple(findings.notes),
+        exclusions=tuple(diagnostics.exclusions),
+        notes=tuple(diagnostics.notes),
     )
 
 
-def _make_extractor(settings: AudioSettings, findings: Findings) -> tuple[Extractor, list[str]]:
+def _make_extractor(settings: AudioSettings, diagnostics: LoadDiagnostics) -> tuple[Extractor, list[str]]:
     """Return the extractor of `settings.features` and the names of its values."""
     features = settings.features
     if isinstance(features, EmbeddingSettings):
         layer, n_units = embeddings.inspect_model(features.embedding, features.layer)
-        findings.notes.append(f"The features are mean hidden states of {features.embedding}, layer {layer}.")
+        diagnostics.notes.append(
+            f"The features are mean hidden states of {features.embedding}, layer {layer}."
+        )
         compute_embedding = partial(embeddings.compute_embedding, features.embedding, layer)
         return Extractor(compute_embedding, 1e-2), [f"embedding{index}" for index in range(n_units)]
     if features == "functionals":

@@ -11,7 +11,7 @@ from emorun.config.audio import AudioSettings
 from emorun.config.base import SYNTHETIC_PATH
 from emorun.dataset import Dataset, Exclusion, combine_codes, encode_values
 from emorun.datasets.speech.analysis import AnalysedSegment, Extractor, TaskRunner, analyse_segments
-from emorun.datasets.speech.segments import Findings, Segment
+from emorun.datasets.speech.segments import LoadDiagnostics, Segment
 from emorun.datasets.speech.trials import find_blocks
 from emorun.errors import suggest_name
 from emorun.features.mfcc import FRAME_SECONDS, HOP_SECONDS, MFCC_NAMES, compute_speech_mfccs, detect_speech
@@ -137,8 +137,8 @@ def load_speech_frames(path: Path, max_frequency: float = MAX_FREQUENCY) -> Spee
 
 def load_speech_dataset(settings: AudioSettings, run_tasks: TaskRunner | None = None) -> SpeechDataset:
     """Read the recordings that `settings` describes, through `run_tasks` (`Engine.run_tasks`) if given."""
-    findings = Findings()
-    analysed, blocks = _sort_by_block(analyse_segments(settings, _FRAME_EXTRACTOR, findings, run_tasks))
+    diagnostics = LoadDiagnostics()
+    analysed, blocks = _sort_by_block(analyse_segments(settings, _FRAME_EXTRACTOR, diagnostics, run_tasks))
     segments = [item.segment for item in analysed]
     trials = np.repeat(np.arange(len(segments)), [len(item.frame_onsets) for item in analysed])
     labels, class_names = _encode_texts(segment.label for segment in segments)
@@ -161,8 +161,8 @@ def load_speech_dataset(settings: AudioSettings, run_tasks: TaskRunner | None = 
         has_missing=np.zeros(len(trials), bool),
         source=settings.path.name,
         is_synthetic=settings.path == SYNTHETIC_PATH,
-        exclusions=tuple(findings.exclusions),
-        notes=tuple(findings.notes),
+        exclusions=tuple(diagnostics.exclusions),
+        notes=tuple(diagnostics.notes),
         trial_blocks=blocks[trials],
     )
     return SpeechDataset(
@@ -201,14 +201,14 @@ def _encode_texts(texts: Iterable[str]) -> tuple[np.ndarray, tuple[str, ...]]:
 def _encode_true_labels(segments: Sequence[Segment], class_names: tuple[str, ...]) -> np.ndarray | None:
     if not any(segment.true_label for segment in segments):
         return None
-    findings = Findings()
+    diagnostics = LoadDiagnostics()
     for segment in segments:
         if not segment.true_label:
             message = f"{segment.name} has no true_label. Give one for every segment, or for none."
-            findings.errors.append(segment.format_error(message))
+            diagnostics.errors.append(segment.format_error(message))
         elif segment.true_label not in class_names:
             suggestion = suggest_name(segment.true_label, class_names)
             message = f"true_label {segment.true_label!r} of {segment.name} is not a label. {suggestion}"
-            findings.errors.append(segment.format_error(message))
-    findings.raise_errors()
+            diagnostics.errors.append(segment.format_error(message))
+    diagnostics.raise_errors()
     return np.array([class_names.index(segment.true_label) for segment in segments])

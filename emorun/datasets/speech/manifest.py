@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from emorun.datasets.speech.segments import Findings, Segment
+from emorun.datasets.speech.segments import LoadDiagnostics, Segment
 from emorun.errors import InputError
 from emorun.readers.tables.table import Table, read_table
 
@@ -14,9 +14,9 @@ _FOREIGN_TIME_COLUMNS = ("start", "begin", "end", "stop", "offset", "start_time"
 
 
 def read_manifest(
-    path: Path, required_columns: Sequence[str], findings: Findings, remedy: str = _REMEDY
+    path: Path, required_columns: Sequence[str], diagnostics: LoadDiagnostics, remedy: str = _REMEDY
 ) -> list[Segment]:
-    """Return the segment of each valid row, and report the other rows in `findings`.
+    """Return the segment of each valid row, and report the other rows in `diagnostics`.
 
     `remedy` ends the message for a missing column.
     """
@@ -48,12 +48,12 @@ def read_manifest(
         )
         if not segment.file_name or ("speaker" in required_columns and not segment.speaker):
             problem = f"{'speaker' if segment.file_name else 'file'} is empty. Fill it in, or remove the row."
-            findings.errors.append(segment.format_error(problem))
+            diagnostics.errors.append(segment.format_error(problem))
         elif math.isnan(onset) and not math.isnan(duration) and table.find_column("onset"):
-            findings.errors.append(segment.format_error("onset is empty but duration is not. Fill it in."))
+            diagnostics.errors.append(segment.format_error("onset is empty but duration is not. Fill it in."))
         elif start < 0 or duration < 0:
             name, value = ("onset", start) if start < 0 else ("duration", duration)
-            findings.errors.append(segment.format_error(f"{name}={value:g} is negative. Correct it."))
+            diagnostics.errors.append(segment.format_error(f"{name}={value:g} is negative. Correct it."))
         else:
             segments.append(segment)
     return segments

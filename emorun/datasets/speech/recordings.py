@@ -15,7 +15,7 @@ from emorun.datasets.speech import synthetic as synthetic_speech
 from emorun.datasets.speech.directory import list_audio_files, parse_file_names
 from emorun.datasets.speech.segments import (
     TIME_TOLERANCE_SECONDS,
-    Findings,
+    LoadDiagnostics,
     Recording,
     Segment,
     remove_overlaps,
@@ -29,14 +29,14 @@ from emorun.readers.audio_decoders import check_decoder
 MIN_SAMPLING_RATE = 4000  # Hz
 
 
-def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recording]:
+def list_recordings(settings: AudioSettings, diagnostics: LoadDiagnostics) -> list[Recording]:
     """Return the recordings of the selected speakers, or raise one error that lists every invalid row."""
     if settings.path == SYNTHETIC_PATH:
-        findings.notes.append(synthetic_speech.NOTE)
+        diagnostics.notes.append(synthetic_speech.NOTE)
         speakers = _match_speakers(list(synthetic_speech.SPEAKERS), settings)
         return [synthetic_speech.make_recording(speaker) for speaker in speakers]
 
-    directory, segments = _list_segments(settings, findings)
+    directory, segments = _list_segments(settings, diagnostics)
     spellings: dict[tuple[str, str], str] = {}
     segments = [_unify_spelling(segment, spellings) for segment in segments]
     selected = set(_match_speakers(list(dict.fromkeys(segment.speaker for segment in segments)), settings))
@@ -49,23 +49,23 @@ def list_recordings(settings: AudioSettings, findings: Findings) -> list[Recordi
     for path, file_segments in segments_by_path.items():
         check_decoder(path)
         try:
-            labelled = _label_segments(path, file_segments, settings.annotation_tier, findings)
+            labelled = _label_segments(path, file_segments, settings.annotation_tier, diagnostics)
             if not labelled:
                 continue
             info = _check_sampling_rate(path, read_audio_info(path))
         except InputError as error:
-            findings.errors.extend(segment.format_error(error) for segment in file_segments)
+            diagnostics.errors.extend(segment.format_error(error) for segment in file_segments)
             continue
         bounded = [
-            _unify_spelling(item, spellings) for item in bound_segments(labelled, info.duration, findings)
+            _unify_spelling(item, spellings) for item in bound_segments(labelled, info.duration, diagnostics)
         ]
         if bounded:
             # `a.wav` and `./a.wav` are one recording.
             name = bounded[0].file_name
-            kept = tuple(replace(item, file_name=name) for item in remove_overlaps(bounded, findings))
+            kept = tuple(replace(item, file_name=name) for item in remove_overlaps(bounded, diagnostics))
             files.append((path, info, kept))
-    findings.raise_errors()
-    max_frequency = _choose_band({kept[0].file_name: info for _, info, kept in files}, findings)
+    diagnostics.raise_errors()
+    max_frequency = _choose_band({kept[0].file_name: info for _, info, kept in files}, diagnostics)
     return [
         Recording(partial(read_audio, path, max_frequency), info.duration, kept, path, max_frequency)
         for path, info, kept in files
@@ -81,34 +81,36 @@ def _check_sampling_rate(path: Path, info: AudioInfo) -> AudioInfo:
     return info
 
 
-def _choose_band(infos: dict[str, AudioInfo], findings: Findings) -> float:
+def _choose_band(infos: dict[str, AudioInfo], diagnostics: LoadDiagnostics) -> float:
     """Return the upper edge of the band that all files have. A wider one would reveal the sampling rate."""
     max_frequency = min((info.max_frequency for info in infos.values()), default=MAX_FREQUENCY)
     if max_frequency < MAX_FREQUENCY:
         names = [name for name, info in infos.items() if info.max_frequency == max_frequency]
         examples = f" ({format_names(names, 3)})" if len(names) < len(infos) else ""
-        findings.notes.append(
+        diagnostics.notes.append(
             f"All recordings were analysed up to {max_frequency:,.0f} Hz, because the sampling rate of "
             f"{len(names):,} of {len(infos):,}{examples} was {infos[names[0]].format_sampling_rate()}."
         )
     if min_frequency := get_min_frequency(max_frequency):
-        findings.notes.append(f"Mel bands started at {min_frequency:.0f} Hz, as the telephone band does.")
+        diagnostics.notes.append(f"Mel bands started at {min_frequency:.0f} Hz, as the telephone band does.")
     return max_frequency
 
 
-def bound_segments(segments: Iterable[Segment], duration: float, findings: Findings) -> list[Segment]:
+def bound_segments(
+    segments: Iterable[Segment], duration: float, diagnostics: LoadDiagnostics
+) -> list[Segment]:
     """End the segments within a file of `duration` seconds, and report those that lie past it."""
     bounded = []
     for segment in segments:
         last_time = segment.start if math.isinf(segment.end) else segment.end
         if duration == 0:
-            findings.exclusions.append(segment.make_exclusion("the recording is empty"))
+            diagnostics.exclusions.append(segment.make_exclusion("the recording is empty"))
         elif last_time > duration + TIME_TOLERANCE_SECONDS:
             message = (
                 f"the segment of {segment.name} reaches {last_time:.10g} s, past the end of the file "
                 f"({duration:.3f} s). Correct its times, which are in seconds."
             )
-            findings.errors.append(segment.format_error(message))
+            diagnostics.errors.append(segment.format_error(message))
         else:
             bounded.append(
                 replace(segment, start=min(segment.start, duration), end=min(segment.end, duration))
@@ -116,24 +118,24 @@ def bound_segments(segments: Iterable[Segment], duration: float, findings: Findi
     return bounded
 
 
-def _list_segments(settings: AudioSettings, findings: Findings) -> tuple[Path, list[Segment]]:
+def _list_segments(settings: AudioSettings, diagnostics: LoadDiagnostics) -> tuple[Path, list[Segment]]:
     """Return the directory that file names are relative to, and the segments."""
     path = settings.path
     if path.is_dir():
-        return path, parse_file_names(list_audio_files(path, findings), settings, findings)
+        return path, parse_file_names(list_audio_files(path, diagnostics), settings, diagnostics)
     if not path.exists():
         raise InputError(f"{path}: not found. Set audio.path to a manifest or a directory of recordings.")
     if path.suffix.lower() in AUDIO_SUFFIXES:
         if not settings.annotation_tier:
             raise InputError(f"{path}: a single recording has no labels. Set audio.annotation_tier.")
-        return path.parent, parse_file_names([path.name], settings, findings)
+        return path.parent, parse_file_names([path.name], settings, diagnostics)
     if settings.filename_pattern:
         raise InputError(f"{path}: audio.filename_pattern applies to a directory, not a manifest. Remove it.")
 
     from emorun.datasets.speech.manifest import read_manifest  # imports pandas
 
     required_columns = ("file", "speaker") if settings.annotation_tier else ("file", "speaker", "label")
-    return path.parent, read_manifest(path, required_columns, findings)
+    return path.parent, read_manifest(path, required_columns, diagnostics)
 
 
 def _match_speakers(speakers: list[str], settings: AudioSettings) -> list[str]:
@@ -169,17 +171,17 @@ def resolve_file(directory: Path, file_name: str) -> Path:
 
 
 def _label_segments(
-    path: Path, segments: list[Segment], tier: str | None, findings: Findings
+    path: Path, segments: list[Segment], tier: str | None, diagnostics: LoadDiagnostics
 ) -> list[Segment]:
     """Return the segments that have a label or, with a `tier`, its intervals within `segments`."""
     if not tier:
-        findings.exclusions.extend(item.make_exclusion("no label") for item in segments if not item.label)
+        diagnostics.exclusions.extend(item.make_exclusion("no label") for item in segments if not item.label)
         return [segment for segment in segments if segment.label]
     if not path.is_file():
         return segments  # read_audio_info reports it
     annotation_path = find_annotation_file(path)
     intervals = read_tier(annotation_path, tier, path.name)
-    findings.exclusions.extend(
+    diagnostics.exclusions.extend(
         Exclusion(
             "segment", f"{segments[0].file_name} at {start:.10g} s", "it ends before the recording starts"
         )
@@ -201,6 +203,6 @@ def _label_segments(
             if start < segment.end and end > segment.start
         ]
         if not parts:
-            findings.exclusions.append(segment.make_exclusion(f"no labelled interval in tier {tier!r}"))
+            diagnostics.exclusions.append(segment.make_exclusion(f"no labelled interval in tier {tier!r}"))
         labelled.extend(parts)
     return labelled

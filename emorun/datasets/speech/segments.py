@@ -55,7 +55,7 @@ class Recording:
 
 
 @dataclass
-class Findings:
+class LoadDiagnostics:
     """What the steps of loading report. Errors are collected, so that one message lists them all."""
 
     errors: list[str] = field(default_factory=list)
@@ -69,7 +69,7 @@ class Findings:
             raise InputError(errors[0])
 
 
-def remove_overlaps(segments: Iterable[Segment], findings: Findings) -> tuple[Segment, ...]:
+def remove_overlaps(segments: Iterable[Segment], diagnostics: LoadDiagnostics) -> tuple[Segment, ...]:
     """Give audio that segments of one file share to the earliest, so that it cannot lie in two folds."""
     kept: list[Segment] = []
     for segment in sorted(segments, key=lambda segment: (segment.start, -segment.end)):
@@ -84,14 +84,14 @@ def remove_overlaps(segments: Iterable[Segment], findings: Findings) -> tuple[Se
                 f"{previous.location or previous.name} (speaker {previous.speaker}, {previous.label}). "
                 "Remove one of them, or correct onset and duration."
             )
-            findings.errors.append(segment.format_error(message))
+            diagnostics.errors.append(segment.format_error(message))
         elif segment.end <= previous.end:
             reason = f"its audio is already part of {previous.location or previous.name}"
-            findings.exclusions.append(segment.make_exclusion(reason))
+            diagnostics.exclusions.append(segment.make_exclusion(reason))
         else:
             if overlap > TIME_TOLERANCE_SECONDS:
                 reason = f"only its first {overlap:.3g} s, which are already part of an earlier segment"
-                findings.exclusions.append(segment.make_exclusion(reason))
+                diagnostics.exclusions.append(segment.make_exclusion(reason))
             kept.append(replace(segment, start=previous.end, is_whole_file=False))
     return tuple(kept)
 

@@ -12,7 +12,7 @@ from emorun.datasets.tables.roles import Roles, read_ids
 from emorun.errors import InputError, format_names, suggest_name
 from emorun.features import reactivity
 from emorun.patterns import match_names
-from emorun.readers.tables.cells import fold_text
+from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.table import Table
 
 BASELINE = "baseline"
@@ -111,9 +111,9 @@ def _count_intervals(dataset: Dataset, table: Table, roles: Roles, is_baseline: 
 
 def _direct_rules(dataset: Dataset, rules: list[str], direction: str, reversed_direction: str) -> list[str]:
     """Replace `label-dependent` by `direction`, or by `reversed_direction` for the reversed measures."""
-    reversed_names = set(map(fold_text, reactivity.REVERSED_MEASURES))
+    reversed_names = set(map(normalize_text, reactivity.REVERSED_MEASURES))
     directions = [
-        reversed_direction if fold_text(name) in reversed_names else direction
+        reversed_direction if normalize_text(name) in reversed_names else direction
         for name in dataset.feature_names
     ]
     return [new if rule == "label-dependent" else rule for rule, new in zip(rules, directions, strict=True)]

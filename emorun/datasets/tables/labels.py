@@ -7,14 +7,14 @@ import numpy as np
 from emorun.config.table import DataSettings
 from emorun.dataset import Exclusion
 from emorun.errors import InputError, format_names, suggest_name
-from emorun.readers.tables.cells import fold_text, parse_number
+from emorun.readers.tables.cells import normalize_text, parse_number
 from emorun.readers.tables.table import Table
 
 
 def match_values(value: str, names: Sequence[str]) -> list[int]:
     """Return the indices of the `names` that spell `value` or, if none does, that are the same number."""
-    folded, number = fold_text(value), parse_number(value.strip())
-    indices = [index for index, name in enumerate(names) if fold_text(name) == folded]
+    normalized, number = normalize_text(value), parse_number(value.strip())
+    indices = [index for index, name in enumerate(names) if normalize_text(name) == normalized]
     if indices or number is None:
         return indices
     return [index for index, name in enumerate(names) if parse_number(name) == number]
@@ -85,9 +85,9 @@ def read_classes(table: Table, column: str, settings: DataSettings) -> tuple[np.
         for value in values:
             for index in match_values(value, labels):
                 new_labels[index] = class_name
-    names = {fold_text(name): name for name in (*new_labels, *settings.label_map)}
+    names = {normalize_text(name): name for name in (*new_labels, *settings.label_map)}
     indices = {key: index for index, key in enumerate(names)}
-    return np.array([indices[fold_text(name)] for name in new_labels])[codes], tuple(names.values())
+    return np.array([indices[normalize_text(name)] for name in new_labels])[codes], tuple(names.values())
 
 
 def describe_classes(column: str, settings: DataSettings) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from emorun.config.table import BLOCK_COLUMN, DataSettings
 from emorun.errors import InputError
-from emorun.readers.tables.cells import fold_text
+from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.table import Table
 
 # The ids of these roles are compared only within a subject.
@@ -57,7 +57,9 @@ def find_roles(table: Table, settings: DataSettings, optional_roles: Sequence[st
                 f"{table.source}: data.{other_role}_column and data.{role}_column both name {column!r}. "
                 "Give each role its own column."
             )
-        is_ignored = is_default and role == "interval" and name in map(fold_text, settings.ignore_columns)
+        is_ignored = (
+            is_default and role == "interval" and name in map(normalize_text, settings.ignore_columns)
+        )
         columns[role] = None if is_taken or is_ignored else column
     return Roles(**columns)
 

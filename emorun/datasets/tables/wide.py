@@ -10,7 +10,7 @@ from emorun.config.table import DataSettings
 from emorun.datasets.tables.roles import get_role_names
 from emorun.errors import InputError, format_names
 from emorun.patterns import match_names
-from emorun.readers.tables.cells import fold_text
+from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.grid import check_shape
 from emorun.readers.tables.table import Table
 
@@ -54,7 +54,7 @@ def reshape_wide(table: Table, settings: DataSettings, wide_format: str) -> tupl
     features = list(next(iter(layout.values())))
     header = [*repeated, *field_names, *features]
     if duplicates := [
-        name for name in repeated if fold_text(name) in map(fold_text, header[len(repeated) :])
+        name for name in repeated if normalize_text(name) in map(normalize_text, header[len(repeated) :])
     ]:
         raise InputError(
             f"{table.source}: column {duplicates[0]!r} is also made by data.wide_format. Rename or remove "
@@ -121,7 +121,9 @@ def _parse_names(columns: list[str], wide_format: str, greedy_field: str, source
     fields = ["feature", *get_wide_fields(wide_format)]
     spellings: dict[tuple[str, str], str] = {}
     parsed = {
-        name: tuple(spellings.setdefault((key, fold_text(match[key])), match[key].strip()) for key in fields)
+        name: tuple(
+            spellings.setdefault((key, normalize_text(match[key])), match[key].strip()) for key in fields
+        )
         for name in columns
         if (match := re.fullmatch(expression, name, re.IGNORECASE))
     }

@@ -12,7 +12,7 @@ from emorun.config.audio import EmbeddingSettings
 from emorun.config.speech import SpeechConfig
 from emorun.datasets.speech.features import SegmentFeatures, compute_segment_features
 from emorun.datasets.speech.recordings import list_recordings
-from emorun.datasets.speech.segments import Findings
+from emorun.datasets.speech.segments import LoadDiagnostics
 from emorun.engine.executor import Engine
 from emorun.experiment.extraction.design import list_supported_schemes
 from emorun.experiment.extraction.runner import Extraction, ExtractionPlan
@@ -22,7 +22,7 @@ _FILE_NAMES = ("trials.csv", "segments.csv", "exclusions.csv")
 
 
 def plan_speech_extraction(config: SpeechConfig) -> ExtractionPlan:
-    recordings = list_recordings(config.audio, Findings())
+    recordings = list_recordings(config.audio, LoadDiagnostics())
     paths = [recording.path for recording in recordings if recording.path]
     if isinstance(features := config.audio.features, EmbeddingSettings):
         paths += sorted(Path(features.embedding).glob("*.*"))  # a local model; a hub name has no files

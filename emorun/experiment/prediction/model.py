@@ -19,7 +19,7 @@ from emorun.output.document import format_percent
 from emorun.output.model_file import ModelScore, SpeechPipeline, StoredModel, write_model
 
 if TYPE_CHECKING:
-    from emorun.models.svm import SvmClassifier
+    from emorun.models.svm import FittedSvm
 
 # The keys of `data` that describe a file, and not the model.
 LAYOUT_KEYS = (
@@ -159,7 +159,7 @@ class TrainedModel:
                 )
             ids, probabilities = predict_speech(
                 cast("SpeechPipeline", self.stored.speech),
-                cast("SvmClassifier", self.classifier),
+                cast("FittedSvm", self.classifier),
                 source,
                 level or "window",
             )

@@ -9,7 +9,7 @@ from emorun.dataset import Dataset
 from emorun.datasets.tables.roles import Roles, read_ids
 from emorun.errors import InputError, format_names
 from emorun.output.model_file import TablePipeline
-from emorun.readers.tables.cells import fold_text
+from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.table import Table
 
 
@@ -47,7 +47,7 @@ def check_sessions(
     if settings.standardization == "subject" and roles.label:
         label_map = pipeline.config.data.label_map
         labels = {*class_names, *(label for labels in label_map.values() for label in labels)}
-        one_label = _find_one_label_subjects(table, roles, set(map(fold_text, labels)))
+        one_label = _find_one_label_subjects(table, roles, set(map(normalize_text, labels)))
         if names := [repr(name) for name in one_label if counts.get(name, size) < size]:
             raise InputError(
                 f"{dataset.source}: the model {reason}, which removes the effect from a part of a session "
@@ -59,6 +59,6 @@ def check_sessions(
 def _find_one_label_subjects(table: Table, roles: Roles, known_labels: set[str]) -> list[str]:
     """Return the subjects whose rows all have the same one of `known_labels`; a placeholder is none."""
     subjects, names = read_ids(table, roles, "subject")
-    labels = pd.Series(table.get_text(str(roles.label))).map(fold_text).groupby(subjects)
+    labels = pd.Series(table.get_text(str(roles.label))).map(normalize_text).groupby(subjects)
     is_found = (labels.nunique() == 1) & labels.first().isin(known_labels)
     return [names[code] for code in np.flatnonzero(is_found)]

@@ -9,12 +9,12 @@ import pandas as pd
 
 from emorun.datasets.speech.directory import UNSUPPORTED_FORMAT
 from emorun.datasets.speech.loader import FRAME_SECONDS, load_speech_frames
-from emorun.datasets.speech.segments import Findings, Segment
+from emorun.datasets.speech.segments import LoadDiagnostics, Segment
 from emorun.datasets.speech.units import LEVELS, WINDOW_SECONDS, compute_window_indices
 from emorun.datasets.speech.unlabelled import list_unlabelled_segments
 from emorun.errors import InputError, suggest_name
 from emorun.features.mfcc import MIN_ENERGY, compute_log_band_energies, make_mel_filters
-from emorun.models.svm import SvmClassifier
+from emorun.models.svm import FittedSvm
 from emorun.output.model_file import SpeechPipeline
 from emorun.readers.audio import MAX_FREQUENCY
 from emorun.readers.audio_band import PASS_BAND, STOP_BANDS
@@ -27,7 +27,7 @@ _TIME_EPSILON = 10.0**-_TIME_DECIMALS
 
 
 def predict_speech(
-    pipeline: SpeechPipeline, classifier: SvmClassifier, path: Path, level: str
+    pipeline: SpeechPipeline, classifier: FittedSvm, path: Path, level: str
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the time span of each unit of `level`, and its class probabilities: NaN without speech."""
     if level not in LEVELS:
@@ -46,7 +46,7 @@ def predict_speech(
     return timeline.assign(**times, n_frames=frame_counts), probabilities
 
 
-def _find_required_frequency(pipeline: SpeechPipeline, classifier: SvmClassifier) -> float:
+def _find_required_frequency(pipeline: SpeechPipeline, classifier: FittedSvm) -> float:
     """Return the frequency up to which a recording must reach.
 
     Format 1 stores no band. If a top mel band of its frames is empty, it was trained on a narrower one.
@@ -61,11 +61,11 @@ def _find_required_frequency(pipeline: SpeechPipeline, classifier: SvmClassifier
 
 
 def _predict_segments(
-    pipeline: SpeechPipeline, classifier: SvmClassifier, path: Path, level: str
+    pipeline: SpeechPipeline, classifier: FittedSvm, path: Path, level: str
 ) -> Iterator[tuple]:
     """Yield each segment, with the onsets, ends, frame counts and probabilities of its units."""
-    findings = Findings()
-    by_path = list_unlabelled_segments(path, _find_required_frequency(pipeline, classifier), findings)
+    diagnostics = LoadDiagnostics()
+    by_path = list_unlabelled_segments(path, _find_required_frequency(pipeline, classifier), diagnostics)
     for file_path, segments in by_path.items():
         frames = load_speech_frames(file_path, pipeline.max_frequency)
         for listed in segments:
@@ -81,7 +81,7 @@ def _predict_segments(
                 probabilities[occupied] = pool_log_probabilities(log_probabilities, first_frames)
             yield segment, onsets, ends, np.bincount(units, minlength=len(onsets)), probabilities
     # A file of a directory that is not in a supported format gets a row without times or a prediction.
-    skipped = [item.name for item in findings.exclusions if item.reason == UNSUPPORTED_FORMAT]
+    skipped = [item.name for item in diagnostics.exclusions if item.reason == UNSUPPORTED_FORMAT]
     times, probabilities = np.full(1, np.nan), np.full((1, classifier.n_classes), np.nan)
     for row_number, name in enumerate(skipped, len(by_path) + 1):
         yield Segment(name, "", "", row_number=row_number), times, times, np.zeros(1, np.int64), probabilities

@@ -16,7 +16,7 @@ from emorun.errors import InputError, format_names
 from emorun.experiment.proposal import vocabulary
 from emorun.experiment.proposal.wide import propose_wide_format
 from emorun.patterns import match_names
-from emorun.readers.tables.cells import fold_text
+from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.table import Table
 
 ROLES = ("subject", "label", "stimulus", "trial", "interval")
@@ -48,7 +48,7 @@ class Column:
     @cached_property
     def _categories(self) -> tuple[np.ndarray, np.ndarray]:
         codes, texts = pd.factorize(self.table.get_text(self.name))
-        folded_codes = pd.factorize(np.array([fold_text(text) for text in texts], object))[0]
+        folded_codes = pd.factorize(np.array([normalize_text(text) for text in texts], object))[0]
         return folded_codes[codes], texts[np.unique(folded_codes, return_index=True)[1]]
 
     @property
@@ -122,7 +122,7 @@ class _RoleProposer:
             return len(values) > 2 and all(map(vocabulary.SUBJECT_VALUE_PATTERN.fullmatch, values))
 
         rules: list[Rule] = [
-            lambda column: fold_text(column.name) == "subject",
+            lambda column: normalize_text(column.name) == "subject",
             lambda column: vocabulary.SUBJECT.match_name(column.name) and column.is_discrete,
             lambda column: (
                 (vocabulary.IDENTIFIER.match_name(column.name) and column.is_discrete)
@@ -142,7 +142,7 @@ class _RoleProposer:
             return names.match_name(column.name) and len(column.values) > 1
 
         rules: list[Rule] = [
-            lambda column: fold_text(column.name) == "emotion",
+            lambda column: normalize_text(column.name) == "emotion",
             lambda column: match_classes(vocabulary.LABEL, column),
             lambda column: vocabulary.EMOTION.match_values(column.levels),
             lambda column: match_classes(vocabulary.CONDITION, column),
@@ -156,7 +156,7 @@ class _RoleProposer:
         filtered = set(map(self.table.find_column, (*self.settings.include, *self.settings.exclude)))
 
         def has_baseline(column: Column) -> bool:
-            levels = list(map(fold_text, column.levels))
+            levels = list(map(normalize_text, column.levels))
             return BASELINE in levels and len(levels) > 1 and column.name not in filtered
 
         def match_ids(names: vocabulary.Vocabulary) -> Rule:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from emorun.readers.tables.cells import fold_text
+from emorun.readers.tables.cells import normalize_text
 
 # Words that qualify a column name without changing its role, as in `subject_id` or `film no`.
 _QUALIFIERS = "id|nr|no|num|number|nummer|code|name|index|idx|type"
@@ -19,7 +19,7 @@ class Vocabulary:
 
     def match_name(self, name: str) -> bool:
         """Whether `name` matches; a unit in brackets is ignored."""
-        text = re.sub(r"[(\[][^()\[\]]*[)\]]$|[\W_]", "", fold_text(name))
+        text = re.sub(r"[(\[][^()\[\]]*[)\]]$|[\W_]", "", normalize_text(name))
         return bool(self._pattern.fullmatch(text))
 
     def match_values(self, values: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from emorun.datasets.tables.roles import get_role_names
 from emorun.datasets.tables.wide import get_wide_fields, reshape_wide
 from emorun.errors import InputError
 from emorun.experiment.proposal.vocabulary import EMOTION
-from emorun.readers.tables.cells import fold_text
+from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.table import Table
 
 _SEPARATORS = "_.- "
@@ -52,5 +52,5 @@ def _has_plausible_fields(long_table: Table, settings: DataSettings, pattern: st
     return (
         EMOTION.match_values(values["label"])
         and all(map(_STIMULUS_PATTERN.fullmatch, values.get("stimulus", [])))
-        and BASELINE in map(fold_text, values.get("interval", [BASELINE]))
+        and BASELINE in map(normalize_text, values.get("interval", [BASELINE]))
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from emorun.archive import compute_digest
 from emorun.config.loader import Config
 from emorun.engine.executor import Engine
-from emorun.experiment.inputs import _list_paths
+from emorun.experiment.inputs import list_paths
 from emorun.experiment.runner import open_run
 from emorun.files import describe_files
 from emorun.output.protection import InputFiles
@@ -16,7 +16,7 @@ from emorun.output.protection import InputFiles
 @contextmanager
 def open_training(config: Config, model_path: Path, engine: Engine) -> Iterator[Engine]:
     """Yield an engine that resumes from `<model_path>.checkpoints`, unless `config` or an input changed."""
-    paths = [path for path in _list_paths(config) if path.is_file()]
+    paths = [path for path in list_paths(config) if path.is_file()]
     digest = compute_digest([list(map(str, paths)), describe_files(paths)])
     directory = Path(f"{model_path}.checkpoints")
     with open_run(config, model_path.name, digest, directory, True, engine, (), InputFiles()) as (_, resumed):

@@ -34,7 +34,7 @@ def check_estimator_storage(plan: Plan, progress: Progress) -> None:
 
 
 def export_loadable(model: str, classifier: Any) -> dict[str, np.ndarray]:
-    """Return the arrays of an ExternalClassifier, after checking that they load. Its types are imported."""
+    """Return the arrays of an FittedExternal, after checking that they load. Its types are imported."""
     try:
         arrays = export_estimator(classifier)
         restore_estimator(arrays, len(classifier.class_weights), None, list_foreign_types(arrays))

@@ -10,7 +10,7 @@ from emorun.config.loader import Config
 from emorun.config.speech import SpeechConfig
 from emorun.config.table import BEST, VOTED_SUBSETS, TableConfig
 from emorun.datasets.tables.loader import load_table_dataset
-from emorun.engine.evaluation import Request, evaluate_candidates
+from emorun.engine.evaluation import EvaluationRequest, evaluate_candidates
 from emorun.engine.executor import Engine
 from emorun.engine.threads import limit_threads
 from emorun.errors import InputError
@@ -131,10 +131,10 @@ def _measure_raw_ranges(config: TableConfig, frame: "pd.DataFrame | None") -> Fe
 
 
 def _compute_nested_score(results: TableResults) -> ModelScore:
-    [best] = (item for item in score_keys(results) if item.key[2:] == (BEST, BEST))
+    [best] = (item for item in score_keys(results) if item.key.model == BEST)
     interval = best.estimate.compute_interval()
     return ModelScore(
-        best.key[0], results.config.scoring, best.weighted.pooled_score, *interval, best.chance_score
+        best.key.cv, results.config.scoring, best.weighted.pooled_score, *interval, best.chance_score
     )
 
 
@@ -149,7 +149,7 @@ def _select_final_candidate(plan: Plan, results: TableResults, engine: Engine) -
         return candidates[0]
     rows = np.arange(len(dataset.y))
     splits = make_inner_splits(dataset, scheme.name, rows, config.n_inner_splits, config.seed)
-    requests = [Request(scheme.name, splits, candidates)]
+    requests = [EvaluationRequest(scheme.name, splits, candidates)]
     [[folds]] = evaluate_candidates(dataset, dataset.y[None], requests, config, engine, "Tuning on all rows")
     weights = compute_class_weights(dataset.y, dataset.n_classes, config.scoring)
     return candidates[rank_candidates(folds, dataset.y, weights).argmin()]

@@ -7,7 +7,7 @@ import numpy as np
 
 from emorun.config.table import TableConfig
 from emorun.dataset import Dataset
-from emorun.engine.evaluation import Request, estimate_seconds
+from emorun.engine.evaluation import EvaluationRequest, estimate_seconds
 from emorun.experiment.criterion import resolve_criteria
 from emorun.results import Candidate
 from emorun.splits import INNER_STIMULUS_FOLDS, Split, count_outer_folds
@@ -36,21 +36,23 @@ def estimate_config_seconds(config: TableConfig, dataset: Dataset) -> float:
     ]
     seconds = estimate_output_seconds(config, n_rows)
     no_rows = np.arange(0)
-    for n_folds, fraction in _count_folds(config, dataset, has_competition=len(candidates) > 1):
+    for n_folds, fraction in _count_folds(config, dataset, has_multiple_candidates=len(candidates) > 1):
         split = Split(np.arange(math.ceil(fraction * n_rows)), no_rows, no_rows)
-        seconds += n_folds * estimate_seconds([Request("", [split], candidates)], n_features, config)
+        seconds += n_folds * estimate_seconds(
+            [EvaluationRequest("", [split], candidates)], n_features, config
+        )
     return seconds
 
 
 def _count_folds(
-    config: TableConfig, dataset: Dataset, *, has_competition: bool
+    config: TableConfig, dataset: Dataset, *, has_multiple_candidates: bool
 ) -> Iterator[tuple[int, float]]:
     """Yield the number of folds and their fraction of training rows, for outer and for inner folds."""
     n_trials = int(dataset.blocks.max()) + 1
     for scheme, settings in (config.cv or {}).items():
         counts = np.maximum(list(count_outer_folds(dataset, scheme, settings.n_splits).values()), 2)
         yield settings.n_repeats * min(int(counts.prod()), n_trials), float((1 - 1 / counts).prod())
-        if has_competition and "nested" in config.tuning:
+        if has_multiple_candidates and "nested" in config.tuning:
             groups = np.minimum(counts, config.n_tuning_groups)
             inner = np.array([config.n_inner_splits, *[INNER_STIMULUS_FOLDS] * int(counts[1:].sum() > 2)])
             fraction = (1 - 1 / groups).prod() * (1 - 1 / inner).prod()

@@ -99,16 +99,16 @@ def _describe_speech_run(
 def _describe_segments(settings: AudioSettings) -> Paragraph:
     """Check the segments as far as the headers of their recordings allow."""
     from emorun.datasets.speech.recordings import list_recordings
-    from emorun.datasets.speech.segments import Findings
+    from emorun.datasets.speech.segments import LoadDiagnostics
 
-    findings = Findings()
-    segments = [segment for item in list_recordings(settings, findings) for segment in item.segments]
+    diagnostics = LoadDiagnostics()
+    segments = [segment for item in list_recordings(settings, diagnostics) for segment in item.segments]
     counts = Counter(segment.label for segment in segments)
     lines = [
         f"Segments: {len(segments):,}, of {len({segment.speaker for segment in segments}):,} speaker(s)",
         f"Classes: {format_names(f'{label} {count}' for label, count in counts.items())}",
-        *findings.notes,
-        *(f"Excluded {item.name}: {item.reason}" for item in findings.exclusions[:_MAX_TABLE_ROWS]),
+        *diagnostics.notes,
+        *(f"Excluded {item.name}: {item.reason}" for item in diagnostics.exclusions[:_MAX_TABLE_ROWS]),
     ]
     return Paragraph("\n".join(lines))
 

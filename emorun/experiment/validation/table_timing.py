@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from emorun.config.table import SEARCH_METHODS
-from emorun.engine.evaluation import Request, estimate_fit_count, estimate_seconds
+from emorun.engine.evaluation import EvaluationRequest, estimate_fit_count, estimate_seconds
 from emorun.engine.threads import limit_threads
 from emorun.experiment.plan import Plan
 from emorun.models.registry import compile_model
@@ -99,7 +99,7 @@ def subsample_split(split: Split, min_train_rows: int) -> Iterator[Split]:
     yield split
 
 
-def _make_samples(plan: Plan, request: Request) -> Iterator[tuple[list[Candidate], Task]]:
+def _make_samples(plan: Plan, request: EvaluationRequest) -> Iterator[tuple[list[Candidate], Task]]:
     """Yield tasks on the first split: one fit, which detects a slow estimator, then all candidates."""
     dataset, config, candidates = plan.dataset, plan.config, request.candidates
     # The permutations of a task share unlabelled work; few permutations have a task each.
@@ -114,12 +114,14 @@ def _make_samples(plan: Plan, request: Request) -> Iterator[tuple[list[Candidate
         stages.insert(1, (narrow, labelings, candidates))
     splits = list(subsample_split(request.splits[0], _MIN_SAMPLE_ROWS))
     for (data, labels, sample), split in product(stages, splits):
-        seconds = estimate_seconds([Request(request.scheme, [split], sample)], data.X.shape[1], config)
+        seconds = estimate_seconds(
+            [EvaluationRequest(request.scheme, [split], sample)], data.X.shape[1], config
+        )
         arguments = (data, labels, [split], sample, config, request.scheme)
         yield sample, Task(evaluate_splits, arguments, len(labels) * seconds)
 
 
-def _group_requests(plans: Sequence[Plan]) -> list[list[Request]]:
+def _group_requests(plans: Sequence[Plan]) -> list[list[EvaluationRequest]]:
     """Divide the work of both steps by model and search method. The first plan's requests come first."""
     groups = defaultdict(list)
     for plan in plans:
@@ -129,7 +131,7 @@ def _group_requests(plans: Sequence[Plan]) -> list[list[Request]]:
             for params in grid
             for name in plan.config.voted_subsets
         ]
-        step_2 = [Request(scheme.name, scheme.splits, voted) for scheme in plan.schemes]
+        step_2 = [EvaluationRequest(scheme.name, scheme.splits, voted) for scheme in plan.schemes]
         for request in [*plan.list_requests(), *step_2]:
             by_group = defaultdict(list)
             for candidate in request.candidates:

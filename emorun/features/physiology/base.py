@@ -83,7 +83,7 @@ def make_mean_measure(signal: Signal, values: np.ndarray) -> WindowMeasure:
 
 
 def describe_inversion(signal_name: str, is_inverted: bool) -> str:
-    return f"{signal_name} is inverted, and was turned over" if is_inverted else ""
+    return f"{signal_name} is inverted, and was negated" if is_inverted else ""
 
 
 def require_smoothness(values: np.ndarray, smoothed: np.ndarray, min_share: float) -> None:

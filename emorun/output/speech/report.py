@@ -21,9 +21,9 @@ from emorun.output.speech.methods import build_methods, format_folds, format_fra
 from emorun.output.speech.score_tables import list_score_tables
 from emorun.output.speech.summary import (
     SYNTHETIC_NOTICE,
+    describe_comparisons,
     format_finding,
     list_caveats,
-    list_verdicts,
 )
 from emorun.output.writer import Tables
 from emorun.speech_results import SpeechResults
@@ -41,7 +41,7 @@ def build_report(results: SpeechResults, tables: Tables, info: RunInfo) -> Repor
             "Design": _build_design(results),
             "Assumptions and limits": [Caveat(sentence) for sentence in _list_assumptions(results)],
             "Scores": [
-                *map(Paragraph, list_verdicts(results, tables)),
+                *map(Paragraph, describe_comparisons(results, tables)),
                 *list_score_tables(results, tables),
                 _build_speaker_table(results, tables),
                 _build_class_table(tables),

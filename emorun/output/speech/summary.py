@@ -25,7 +25,11 @@ _MIN_GAIN = 0.0005
 
 def build_summary(results: SpeechResults, tables: Tables) -> list[Block]:
     notice = [Heading(SYNTHETIC_NOTICE)] if results.dataset.frames.is_synthetic else []
-    sentences = [*list_caveats(results), *list_verdicts(results, tables), format_finding(results, tables)]
+    sentences = [
+        *list_caveats(results),
+        *describe_comparisons(results, tables),
+        format_finding(results, tables),
+    ]
     return [*notice, *list_score_tables(results, tables), *map(Paragraph, sentences)]
 
 
@@ -73,7 +77,7 @@ def _format_recording_scope(results: SpeechResults) -> str:
     )
 
 
-def list_verdicts(results: SpeechResults, tables: Tables) -> list[str]:
+def describe_comparisons(results: SpeechResults, tables: Tables) -> list[str]:
     """State for each method at which rates it beat each control, by frame."""
     names = {
         results.config.scoring: "On the given labels",

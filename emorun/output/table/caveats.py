@@ -7,7 +7,7 @@ import numpy as np
 from emorun.errors import format_names
 from emorun.output.document import format_percent
 from emorun.output.table.design_caveats import list_design_caveats
-from emorun.output.table.finding import select_headline
+from emorun.output.table.finding import select_primary_row
 from emorun.output.table.key_scores import get_permutation_design
 from emorun.output.writer import Tables
 from emorun.results import TableResults
@@ -32,7 +32,7 @@ def list_caveats(results: TableResults, tables: Tables) -> list[str]:
 def _describe_permutations(results: TableResults, tables: Tables, level: str) -> Iterator[str]:
     yield (
         f"The whole procedure was repeated on {results.config.permutation_count} permutations of the labels "
-        f"between {level}. They score {format_percent(select_headline(tables).null_score)}% (null_score)."
+        f"between {level}. They score {format_percent(select_primary_row(tables).null_score)}% (null_score)."
     )
     if missing_count := max(int(np.isnan(item.scores).sum()) for item in results.null_scores):
         yield f"Up to {missing_count} of them allowed no valid folds or fit, and do not count towards p."

@@ -33,7 +33,7 @@ from emorun.output.table.finding import (
     format_p_value,
     format_scope,
     format_score_name,
-    select_headline,
+    select_primary_row,
 )
 from emorun.output.table.key_rows import drop_redundant_rows, format_key_name, select_key_rows
 from emorun.output.writer import Tables
@@ -55,7 +55,7 @@ _NULL_STYLE: Style = {"color": BLACK, "marker": "x", "linestyle": ""}
 class _Source:
     results: TableResults
     tables: Tables
-    headline: Any  # the row of the finding
+    primary_row: Any  # the row of the finding
 
     @property
     def score_name(self) -> str:
@@ -63,11 +63,12 @@ class _Source:
 
     @property
     def chance(self) -> float:
-        return 100 * self.headline.chance_score
+        return 100 * self.primary_row.chance_score
 
     @property
-    def headline_scope(self) -> str:
-        return f"{format_scope(self.results.dataset, self.headline.cv)} ({self.headline.cv} cross-validation)"
+    def primary_scope(self) -> str:
+        scheme = self.primary_row.cv
+        return f"{format_scope(self.results.dataset, scheme)} ({scheme} cross-validation)"
 
     @property
     def schemes(self) -> list[str]:
@@ -88,7 +89,7 @@ class _Source:
 @use_figure_settings()
 def draw_figures(results: TableResults, tables: Tables) -> dict[str, Figure]:
     """Return the figures that apply to this run, by name."""
-    source = _Source(results, tables, select_headline(tables))
+    source = _Source(results, tables, select_primary_row(tables))
     functions = [_draw_scores, _draw_nodes, _draw_selection_frequency, _draw_confusion_matrix]
     functions += [_draw_subjects, _draw_permutations]
     return {figure.name: figure for draw in functions if (figure := draw(source))}
@@ -183,8 +184,8 @@ def _draw_nodes(source: _Source) -> Figure | None:
 
 
 def _draw_selection_frequency(source: _Source) -> Figure | None:
-    headline, feature_names = source.headline, source.results.dataset.feature_names
-    table = select_rows(source.tables["selected_features"], cv=headline.cv, tuning=headline.tuning)
+    primary_row, feature_names = source.primary_row, source.results.dataset.feature_names
+    table = select_rows(source.tables["selected_features"], cv=primary_row.cv, tuning=primary_row.tuning)
     table = table[table["feature_selection"].isin(source.results.config.searches)]
     if table.empty:
         return None
@@ -198,9 +199,9 @@ def _draw_selection_frequency(source: _Source) -> Figure | None:
         make_category_axis("Folds that selected the feature (%)", names),
         make_category_axis("", [feature_names[index] for index in order]),
         frequencies[order],
-        source.list_notes(headline.selection_bias),
+        source.list_notes(primary_row.selection_bias),
     )
-    caption = f"Selection frequency of each feature for {source.headline_scope}."
+    caption = f"Selection frequency of each feature for {source.primary_scope}."
     if len(order) < len(feature_names) or len(names) < len(keys):
         caption += (
             f" The {len(order)} most frequent of {len(feature_names):,} features, in {len(names)} of "
@@ -211,20 +212,20 @@ def _draw_selection_frequency(source: _Source) -> Figure | None:
 
 def _draw_confusion_matrix(source: _Source) -> Figure | None:
     names = source.results.dataset.class_names
-    rows = select_key_rows(source.tables["confusion_matrix"], source.headline)
+    rows = select_key_rows(source.tables["confusion_matrix"], source.primary_row)
     counts = rows["count"].to_numpy().reshape(len(names), len(names))
     chart = draw_heatmap(
         make_category_axis("Predicted class (% of true class)", names),
         make_category_axis("True class", names),
         100 * counts / counts.sum(axis=1, keepdims=True),
-        source.list_notes(source.headline.selection_bias),
+        source.list_notes(source.primary_row.selection_bias),
     )
-    caption = f"Confusion matrix for {source.headline_scope}. Each row sums to 100%; the diagonal is recall."
+    caption = f"Confusion matrix for {source.primary_scope}. Each row sums to 100%; the diagonal is recall."
     return chart.render("confusion_matrix", caption)
 
 
 def _draw_subjects(source: _Source) -> Figure | None:
-    rows = select_key_rows(source.tables["per_subject"], source.headline)
+    rows = select_key_rows(source.tables["per_subject"], source.primary_row)
     rows = rows.sort_values("score", kind="stable")
     scores = 100 * rows["score"].to_numpy()
     score_name = "Accuracy" if np.allclose(rows["score"], rows["accuracy"]) else "Class-weighted accuracy"
@@ -239,17 +240,17 @@ def _draw_subjects(source: _Source) -> Figure | None:
         make_percent_axis(score_name, [0, 100], 4),
         (max(3.2, 0.8 * LINE_HEIGHT * len(rows) * is_named), 1.8),
         legend={"All subjects": pooled_style, "Chance": REFERENCE_STYLE},
-        notes=source.list_notes(source.headline.selection_bias),
+        notes=source.list_notes(source.primary_row.selection_bias),
     )
     panel = chart.panels[0]
     plot_line(panel, x_axis.limits, [source.chance] * 2, REFERENCE_STYLE)
-    plot_line(panel, x_axis.limits, [100 * source.headline.score] * 2, pooled_style)
+    plot_line(panel, x_axis.limits, [100 * source.primary_row.score] * 2, pooled_style)
     if is_named:
         plot_segments(panel, x, y_start=-100, x_end=x, y_end=scores, style={"color": LIGHT_GREY, "zorder": 1})
     plot_line(panel, x, scores, _POINT_STYLES[False] | {"linestyle": ""} if is_named else {"color": BLUE})
     above_count = np.count_nonzero(scores > source.chance + 1e-9)
     caption = (
-        f"{score_name} of each subject for {source.headline_scope}. "
+        f"{score_name} of each subject for {source.primary_scope}. "
         f"Above chance: {above_count:,} of {format_count(len(rows), 'subject')}."
     )
     return chart.render("per_subject", caption)
@@ -258,17 +259,17 @@ def _draw_subjects(source: _Source) -> Figure | None:
 def _draw_permutations(source: _Source) -> Figure | None:
     if "permutation_scores" not in source.tables:
         return None
-    headline = source.headline
-    tests = select_key_rows(source.tables["significance"], headline)
+    primary_row = source.primary_row
+    tests = select_key_rows(source.tables["significance"], primary_row)
     p_value = select_rows(tests, test="permutation")["p_value"].iloc[0]
-    scores = 100 * select_key_rows(source.tables["permutation_scores"], headline)["score"].dropna()
+    scores = 100 * select_key_rows(source.tables["permutation_scores"], primary_row)["score"].dropna()
     if scores.empty:
         return None
     counts, edges = np.histogram(scores, _compute_bin_edges(scores))
     y_axis = make_numeric_axis("Permutations", [0, counts.max()], 5, is_integer=True)
     observed_style = {"color": VERMILION, "linewidth": 1.6}
     chart = Chart(
-        make_percent_axis(source.score_name, [*edges, 100 * headline.score, source.chance], 8),
+        make_percent_axis(source.score_name, [*edges, 100 * primary_row.score, source.chance], 8),
         y_axis,
         (3.4, 1.7),
         legend={
@@ -276,15 +277,15 @@ def _draw_permutations(source: _Source) -> Figure | None:
             "Observed": observed_style,
             "Chance": REFERENCE_STYLE,
         },
-        notes=source.list_notes(headline.selection_bias),
+        notes=source.list_notes(primary_row.selection_bias),
     )
     plot_histogram(chart.panels[0], counts, edges, {"color": SKY, "fill": True, "linewidth": 0})
-    for x, style in ((source.chance, REFERENCE_STYLE), (100 * headline.score, observed_style)):
+    for x, style in ((source.chance, REFERENCE_STYLE), (100 * primary_row.score, observed_style)):
         plot_line(chart.panels[0], [x, x], y_axis.limits, style)
     caption = (
         f"{source.score_name} of the whole procedure on {format_count(len(scores), 'permutation')} of the "
-        f"labels, for {source.headline_scope}. Their mean is {format_percent(headline.null_score)}%; the "
-        f"observed score is {format_percent(headline.score)}% (p: {format_p_value(p_value)})."
+        f"labels, for {source.primary_scope}. Their mean is {format_percent(primary_row.null_score)}%; the "
+        f"observed score is {format_percent(primary_row.score)}% (p: {format_p_value(p_value)})."
     )
     return chart.render("permutations", caption)
 

@@ -1,4 +1,4 @@
-"""The headline results of a run, as sentences."""
+"""The primary results of a run, as sentences."""
 
 import math
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def list_best_rows(tables: Tables) -> dict[str, Any]:
     return rows
 
 
-def select_headline(tables: Tables) -> Any:
+def select_primary_row(tables: Tables) -> Any:
     """Return the `best` row of the most general scheme. The choice never depends on a score."""
     rows = list_best_rows(tables)
     return next(rows[scheme] for scheme in SCHEME_SCOPES if scheme in rows)
@@ -77,9 +77,11 @@ def describe_primary_tests(rows: Sequence[Any]) -> str:
 
 def format_finding(results: TableResults, tables: Tables) -> str:
     """Return the score, its interval and chance: for the stimuli used, then for new ones, as far as run."""
-    best_rows, headline = list_best_rows(tables), select_headline(tables)
+    best_rows, primary_row = list_best_rows(tables), select_primary_row(tables)
     rows = [
-        best_rows[name] for name in (_CONDITIONAL_SCHEMES.get(headline.cv), headline.cv) if name in best_rows
+        best_rows[name]
+        for name in (_CONDITIONAL_SCHEMES.get(primary_row.cv), primary_row.cv)
+        if name in best_rows
     ]
     openings = ["On synthetic data, for" if results.dataset.is_synthetic else "For", "For"]
     return " ".join(

@@ -10,7 +10,7 @@ from emorun.errors import format_names
 from emorun.output.document import TextTable, format_percent
 from emorun.output.report_blocks import make_table, select_rows
 from emorun.output.table.cells import BIAS_NOTE, format_decimal, format_score
-from emorun.output.table.finding import format_p_value, format_score_name, select_headline
+from emorun.output.table.finding import format_p_value, format_score_name, select_primary_row
 from emorun.output.table.key_rows import format_key_name
 from emorun.output.writer import Tables
 from emorun.results import SchemeResults, TableResults
@@ -27,35 +27,37 @@ def build_selection_tables(results: TableResults, tables: Tables) -> list[TextTa
     """Return Table 5 for each scheme, if features were searched. Only the finding's scheme is expanded."""
     if not results.config.searches:
         return []
-    headline = select_headline(tables)
+    primary_row = select_primary_row(tables)
     return [
-        _build_selection_table(results, tables, rows, is_collapsed=scheme.name != headline.cv)
-        for scheme in _sort_schemes(results, headline)
+        _build_selection_table(results, tables, rows, is_collapsed=scheme.name != primary_row.cv)
+        for scheme in _sort_schemes(results, primary_row)
         if (rows := _list_selection_rows(results, tables, scheme))
     ]
 
 
 def build_subset_tables(results: TableResults, tables: Tables) -> list[TextTable]:
     """Return Table 6 for each scheme, if the run has voted or named subsets."""
-    config, headline = results.config, select_headline(tables)
+    config, primary_row = results.config, select_primary_row(tables)
     if not (config.voted_subsets or config.feature_subsets):
         return []
-    tuning = "non-nested" if config.voted_subsets else headline.tuning
+    tuning = "non-nested" if config.voted_subsets else primary_row.tuning
     subsets = [*config.voted_subsets, *config.feature_subsets, "none"]
     blocks = []
-    for scheme in _sort_schemes(results, headline):
+    for scheme in _sort_schemes(results, primary_row):
         table = select_rows(tables["accuracy"], cv=scheme.name, tuning=tuning).dropna(subset="score")
         rows = [row for row in table.itertuples() if row.feature_selection in subsets]
         rows.sort(key=lambda row: subsets.index(row.feature_selection))
         if rows:
-            blocks.append(_build_subset_table(results, tables, rows, is_collapsed=scheme.name != headline.cv))
+            blocks.append(
+                _build_subset_table(results, tables, rows, is_collapsed=scheme.name != primary_row.cv)
+            )
     return blocks
 
 
 def build_comparison_table(results: TableResults, tables: Tables) -> TextTable | None:
     """Return the paired comparisons under the finding's scheme and tuning, by ascending p-value."""
-    headline = select_headline(tables)
-    table = select_rows(tables["comparisons"], cv=headline.cv, tuning=headline.tuning)
+    primary_row = select_primary_row(tables)
+    table = select_rows(tables["comparisons"], cv=primary_row.cv, tuning=primary_row.tuning)
     if table.empty:
         return None
     rows = [
@@ -68,7 +70,7 @@ def build_comparison_table(results: TableResults, tables: Tables) -> TextTable |
     ]
     significant_count = (table["p_value_holm"] < ALPHA).sum()
     return make_table(
-        f"Model comparisons, {headline.cv}: {significant_count:,} of {len(rows):,} significant",
+        f"Model comparisons, {primary_row.cv}: {significant_count:,} of {len(rows):,} significant",
         ["higher", "lower", "difference", "p", "p (Holm)"],
         rows,
         [
@@ -81,8 +83,8 @@ def build_comparison_table(results: TableResults, tables: Tables) -> TextTable |
     )
 
 
-def _sort_schemes(results: TableResults, headline: Any) -> list[SchemeResults]:
-    return sorted(results.schemes, key=lambda scheme: scheme.name != headline.cv)
+def _sort_schemes(results: TableResults, primary_row: Any) -> list[SchemeResults]:
+    return sorted(results.schemes, key=lambda scheme: scheme.name != primary_row.cv)
 
 
 def _list_selection_rows(results: TableResults, tables: Tables, scheme: SchemeResults) -> list[Any]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from emorun.output.document import format_percent
 from emorun.output.report_blocks import join_words
-from emorun.output.table.finding import select_headline
+from emorun.output.table.finding import select_primary_row
 from emorun.output.table.inference_tables import list_permutation_schemes
 from emorun.output.table.key_scores import get_permutation_design
 from emorun.output.writer import Tables
@@ -14,8 +14,8 @@ from emorun.statistics.uncertainty import find_stimulus_units
 
 
 def describe_score(results: TableResults, tables: Tables) -> list[str]:
-    dataset, headline = results.dataset, select_headline(tables)
-    chance = format_percent(headline.chance_score)
+    dataset, primary_row = results.dataset, select_primary_row(tables)
+    chance = format_percent(primary_row.chance_score)
     if results.config.scoring == "accuracy":
         sentences = [f"The score was accuracy, pooled over folds; chance (the largest class) was {chance}%."]
     else:
@@ -30,7 +30,7 @@ def describe_score(results: TableResults, tables: Tables) -> list[str]:
     if dataset.label_dependent:
         sentences.append(
             "Because the features depend on the label, scores are optimistically biased, and their reference "
-            f"is the mean on permuted labels ({format_percent(headline.null_score)}%), not chance."
+            f"is the mean on permuted labels ({format_percent(primary_row.null_score)}%), not chance."
         )
     return sentences
 

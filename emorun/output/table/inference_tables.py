@@ -49,7 +49,7 @@ def build_significance(keys: list[KeyScores], results: TableResults) -> pd.DataF
             tests["huberty"] = compute_huberty_test(score, item.chance_score, n_rows)
         if item.null_scores is not None:
             tests["permutation"] = score, compute_permutation_p_value(score, item.null_scores)
-        primary_test = "permutation" if item.key[0] in permuted_schemes else "corrected-t"
+        primary_test = "permutation" if item.key.cv in permuted_schemes else "corrected-t"
         rows += [
             (*item.key, name, *values, name == primary_test, item.result.selection_bias)
             for name, values in tests.items()
@@ -60,16 +60,22 @@ def build_significance(keys: list[KeyScores], results: TableResults) -> pd.DataF
 
 def build_comparisons(keys: list[KeyScores]) -> pd.DataFrame:
     rows = []
-    for _, family in groupby(keys, key=lambda item: item.key[:2]):
-        pairs = list(_list_pairs([item for item in family if item.key[2] != BEST]))
+    for _, family in groupby(keys, key=lambda item: (item.key.cv, item.key.tuning)):
+        pairs = list(_list_pairs([item for item in family if item.key.model != BEST]))
         p_values = np.array([compare_subject_scores(a.weighted, b.weighted) for a, b in pairs])
         for (a, b), p_value, adjusted in zip(pairs, p_values, adjust_holm(p_values), strict=True):
             difference = (a.weighted.correct - b.weighted.correct).sum() / a.weighted.totals.sum()
             is_biased = a.result.selection_bias or b.result.selection_bias
-            rows.append((*a.key, *b.key[2:], difference, p_value, adjusted, is_biased))
+            rows.append(
+                (*a.key, b.key.model, b.key.feature_selection, difference, p_value, adjusted, is_biased)
+            )
     return pd.DataFrame(rows, columns=_COMPARISON_COLUMNS)
 
 
 def _list_pairs(family: list[KeyScores]) -> Iterator[tuple[KeyScores, KeyScores]]:
     """Yield the pairs that differ in the model or in the feature selection, but not in both."""
-    return ((a, b) for a, b in combinations(family, 2) if a.key[2] == b.key[2] or a.key[3] == b.key[3])
+    return (
+        (a, b)
+        for a, b in combinations(family, 2)
+        if a.key.model == b.key.model or a.key.feature_selection == b.key.feature_selection
+    )

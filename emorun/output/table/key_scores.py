@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emorun.results import Key, TableResults
+from emorun.results import ResultKey, TableResults
 from emorun.scoring import compute_chance_score, compute_class_weights
 from emorun.splits import separates_stimuli
 from emorun.statistics.metrics import compute_confusion_matrix
@@ -26,7 +26,7 @@ class KeyScores:
     null_scores: np.ndarray | None  # if permutations ran
 
     @property
-    def key(self) -> Key:
+    def key(self) -> ResultKey:
         return self.result.key
 
     @property

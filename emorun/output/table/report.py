@@ -38,7 +38,7 @@ from emorun.output.table.finding import (
     format_scope,
     format_score_name,
     join_primary_tests,
-    select_headline,
+    select_primary_row,
 )
 from emorun.output.table.grid_tables import (
     build_comparison_table,
@@ -181,17 +181,17 @@ def _make_score_table(
 
 
 def _build_class_table(tables: Tables) -> TextTable:
-    headline = select_headline(tables)
-    table = select_key_rows(tables["per_class"], headline)
+    primary_row = select_primary_row(tables)
+    table = select_key_rows(tables["per_class"], primary_row)
     rows = [
-        [name, f"{support:,}", *(format_score(value, headline) for value in values)]
+        [name, f"{support:,}", *(format_score(value, primary_row) for value in values)]
         for name, support, *values in table[["class", "support", "recall", "precision", "f1"]].to_numpy()
     ]
     return make_table(
-        f"Scores (%) of each class, {headline.cv}",
+        f"Scores (%) of each class, {primary_row.cv}",
         ["class", "n", "recall", "precision", "F1"],
         rows,
-        [BIAS_NOTE * headline.selection_bias],
+        [BIAS_NOTE * primary_row.selection_bias],
         file_name="per_class.csv",
         is_collapsed=len(rows) > _MAX_EXPANDED_ROWS,
     )

@@ -46,7 +46,10 @@ def build_complete_case_table(results: TableResults) -> TextTable | None:
     if results.complete_case is None:
         return None
     runs = (results, results.complete_case)
-    scores = [{item.key[:2]: item for item in score_keys(run) if item.key[2] == BEST} for run in runs]
+    scores = [
+        {(item.key.cv, item.key.tuning): item for item in score_keys(run) if item.key.model == BEST}
+        for run in runs
+    ]
     tuning = "nested" if "nested" in results.config.tuning else "non-nested"
     pairs = {
         scheme.name: [run_scores[key] for run_scores in scores]

@@ -12,7 +12,7 @@ from emorun.dataset import Dataset
 from emorun.output.table.candidate_tables import build_cv_results, build_failures, list_outer_results
 from emorun.output.table.inference_tables import build_comparisons, build_significance
 from emorun.output.table.key_scores import KeyScores, score_keys
-from emorun.results import KEY_COLUMNS, Key, TableResults
+from emorun.results import KEY_COLUMNS, ResultKey, TableResults
 from emorun.statistics import metrics
 from emorun.statistics.stability import compute_stability
 
@@ -67,7 +67,7 @@ def _build_accuracy(keys: list[KeyScores], results: TableResults) -> pd.DataFram
     return pd.DataFrame(rows, columns=[*KEY_COLUMNS, *by_key[keys[0].key]])
 
 
-def _list_keys(results: TableResults) -> list[Key]:
+def _list_keys(results: TableResults) -> list[ResultKey]:
     """Return every key in the order of the config, including those whose candidates all failed."""
     config = results.config
     names = {scheme.name: {(BEST, BEST): None} for scheme in results.schemes}
@@ -75,7 +75,7 @@ def _list_keys(results: TableResults) -> list[Key]:
         names[scheme_name] |= dict.fromkeys((item.model, item.feature_selection) for item in folds.candidates)
     models = [*config.models, BEST]
     return [
-        (scheme_name, tuning, model, selection)
+        ResultKey(scheme_name, tuning, model, selection)
         for scheme_name, pairs in names.items()
         for tuning in config.tuning
         for model, selection in sorted(pairs, key=lambda pair: models.index(pair[0]))
@@ -176,7 +176,7 @@ def _build_predictions(keys: list[KeyScores], dataset: Dataset) -> pd.DataFrame:
 
 
 def _stack_keys(
-    keys: list[Key], parts: list[dict[str, np.ndarray]], names: dict[str, tuple[str, ...]] | None = None
+    keys: list[ResultKey], parts: list[dict[str, np.ndarray]], names: dict[str, tuple[str, ...]] | None = None
 ) -> pd.DataFrame:
     """Join the columns of each key in long format. The columns in `names` hold codes, and become text."""
     key_indices = np.repeat(np.arange(len(keys)), [len(next(iter(part.values()))) for part in parts])

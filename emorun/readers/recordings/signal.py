@@ -9,7 +9,7 @@ import numpy as np
 
 from emorun.errors import InputError, format_names, suggest_name
 from emorun.readers.recordings.clock import Clock
-from emorun.readers.tables.cells import fold_column_name
+from emorun.readers.tables.cells import normalize_column_name
 
 ADC_COUNTS = "ADC counts"  # the unit of a converter's raw output
 
@@ -66,13 +66,13 @@ def split_unit(header: str) -> tuple[str, str]:
 
 def match_channels(name: str, channel_names: Sequence[str]) -> list[int]:
     """Return the indices of the channels `name`: exactly, or else ignoring letter case, spaces and a unit."""
-    folded = fold_column_name(name)
+    normalized = normalize_column_name(name)
     # Shimmer puts the name of the device, which differs between subjects, before that of the channel.
     shimmer_pattern = re.compile(rf".+_{re.escape(name.removesuffix('_CAL'))}_CAL", re.IGNORECASE)
     for is_match in (
         lambda channel: channel == name,
-        lambda channel: fold_column_name(channel) == folded,
-        lambda channel: fold_column_name(split_unit(channel)[0]) == folded,
+        lambda channel: normalize_column_name(channel) == normalized,
+        lambda channel: normalize_column_name(split_unit(channel)[0]) == normalized,
         shimmer_pattern.fullmatch,
     ):
         if indices := [index for index, channel in enumerate(channel_names) if is_match(channel)]:

@@ -15,7 +15,7 @@ from emorun.readers.recordings.sampling import estimate_step, find_packets
 from emorun.readers.recordings.signal import find_channel, split_unit
 from emorun.readers.recordings.text_file import Layout, parse_samples
 from emorun.readers.recordings.timestamps import Timestamps
-from emorun.readers.tables.cells import fold_column_name, is_na_text, parse_number
+from emorun.readers.tables.cells import is_na_text, normalize_column_name, parse_number
 
 # These names always mean the time of the sample. The others may, as `daqtime` does and `trial_time` does not.
 _CERTAIN_NAME_PATTERN = re.compile(r"(?!ts$)(t|seconds|time(stamp)?s?)(sec|[mun]?s)?")
@@ -77,7 +77,7 @@ def _describe_column(
     """Return None for a column whose name and first `cells` show that it is not a time."""
     name = split_unit(title)[0]
     words = _WORD_PATTERN.findall(name) or [""]
-    is_certain = bool(_CERTAIN_NAME_PATTERN.fullmatch(fold_column_name(name)))
+    is_certain = bool(_CERTAIN_NAME_PATTERN.fullmatch(normalize_column_name(name)))
     has_time_name = (
         is_certain or index == chosen_index or bool(_POSSIBLE_NAME_PATTERN.search(" ".join(words).lower()))
     )

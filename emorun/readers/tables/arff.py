@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from emorun.errors import InputError
-from emorun.readers.tables.delimited import _parse_rows
+from emorun.readers.tables.delimited import parse_rows
 from emorun.readers.tables.grid import Grid, check_shape, convert_series
 from emorun.readers.tables.text_file import TextFile
 
@@ -61,7 +61,7 @@ def read_arff(path: Path, max_rows: int) -> Grid:
     with TextFile(path).open_text() as text:
         lines = _strip_lines(text, literals)
         attributes = _read_attributes(lines, literals, source)
-        frame = _parse_rows(
+        frame = parse_rows(
             _LineStream(normalize_rows(lines, attributes)),
             ",",
             source,

@@ -48,14 +48,14 @@ def format_cell(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def fold_text(text: str) -> str:
+def normalize_text(text: str) -> str:
     """Return the form in which spellings that differ in letter case or stray spaces are equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def fold_column_name(name: str) -> str:
+def normalize_column_name(name: str) -> str:
     """Return the form in which `stimulus_set`, `Stimulus Set` and `StimulusSet` are equal."""
-    return _WORD_SEPARATOR_PATTERN.sub("", fold_text(name))
+    return _WORD_SEPARATOR_PATTERN.sub("", normalize_text(name))
 
 
 def is_na_text(text: str) -> bool:

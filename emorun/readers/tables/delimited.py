@@ -16,9 +16,9 @@ import pandas as pd
 from emorun.errors import InputError
 from emorun.readers.tables.cells import (
     detect_decimal,
-    fold_column_name,
     format_cell,
     is_na_text,
+    normalize_column_name,
     parse_number,
 )
 from emorun.readers.tables.grid import (
@@ -75,7 +75,7 @@ def read_delimited(path: Path, expected_columns: Sequence[str], decimal: str | N
     def parse(**options: Any) -> pd.DataFrame:
         with file.open_text(row_ends[header_index]) as text:
             stream = RowStream(f"{first_line}\n", text, source)
-            return _parse_rows(stream, delimiter, source, first_row_number, check_rows, **options)
+            return parse_rows(stream, delimiter, source, first_row_number, check_rows, **options)
 
     text_indices = _find_text_columns(header, sample, expected_columns)
     # The first column keeps `NA` as text, so that a row of missing values is not taken for an empty row.
@@ -171,15 +171,15 @@ def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
 
 def _find_text_columns(header: list[str], rows: list[list[str]], expected_columns: Sequence[str]) -> set[int]:
     """Return the columns that are expected by name, or that have text in `rows`."""
-    expected_names = set(map(fold_column_name, expected_columns))
-    indices = {index for index, name in enumerate(header) if fold_column_name(name) in expected_names}
+    expected_names = set(map(normalize_column_name, expected_columns))
+    indices = {index for index, name in enumerate(header) if normalize_column_name(name) in expected_names}
     for row in rows:
         texts = enumerate(map(str.strip, row[: len(header)]))
         indices.update(index for index, text in texts if not is_na_text(text) and parse_number(text) is None)
     return indices
 
 
-def _parse_rows(
+def parse_rows(
     stream: Any,
     delimiter: str,
     source: str,

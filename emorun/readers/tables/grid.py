@@ -9,7 +9,7 @@ import pandas as pd
 
 from emorun import limits
 from emorun.errors import InputError
-from emorun.readers.tables.cells import fold_column_name, format_cell, parse_number
+from emorun.readers.tables.cells import format_cell, normalize_column_name, parse_number
 
 MAX_HEADER_ROW = 200
 _MAX_FULL_TITLE_ROWS = 5
@@ -46,8 +46,8 @@ def convert_series(series: pd.Series) -> np.ndarray:
 
 def count_expected(row: Sequence[object], expected_columns: Sequence[str]) -> int:
     """Count the `expected_columns` that `row` names."""
-    names = {fold_column_name(cell) for cell in row if isinstance(cell, str)}
-    return len(names.intersection(map(fold_column_name, expected_columns)))
+    names = {normalize_column_name(cell) for cell in row if isinstance(cell, str)}
+    return len(names.intersection(map(normalize_column_name, expected_columns)))
 
 
 def find_header(rows: Sequence[Sequence[object]], expected_columns: Sequence[str], source: str) -> int:

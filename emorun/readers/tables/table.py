@@ -15,11 +15,11 @@ from emorun.errors import InputError, format_names, suggest_name
 from emorun.readers.tables.arff import read_arff
 from emorun.readers.tables.cells import (
     detect_decimal,
-    fold_column_name,
-    fold_text,
     format_cell,
     is_ambiguous_number,
     is_na_text,
+    normalize_column_name,
+    normalize_text,
     parse_number,
 )
 from emorun.readers.tables.delimited import read_delimited
@@ -65,14 +65,14 @@ class Table:
     def _names_by_folded_name(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.column_indices:
-            names.setdefault(fold_column_name(name), []).append(name)
+            names.setdefault(normalize_column_name(name), []).append(name)
         return names
 
     def find_column(self, name: str) -> str | None:
         """Return the column that `name` means, ignoring letter case and word separators, or None."""
         if name in self.column_indices:
             return name
-        matches = self._names_by_folded_name.get(fold_column_name(name), [])
+        matches = self._names_by_folded_name.get(normalize_column_name(name), [])
         if len(matches) > 1:
             raise InputError(
                 f"{self.source}: {name!r} matches the columns {format_names(matches)}. Rename one of them."
@@ -114,7 +114,7 @@ class Table:
         """
         codes, texts = self._factorize_text(column)
         spellings: dict[str, Counter[str]] = {}
-        keys = [_WHOLE_NUMBER_PATTERN.sub(r"\1", fold_text(text)) for text in texts]
+        keys = [_WHOLE_NUMBER_PATTERN.sub(r"\1", normalize_text(text)) for text in texts]
         for key, text, count in zip(keys, texts, np.bincount(codes).tolist(), strict=True):
             spellings.setdefault(key, Counter())[text] += count
         names = tuple(max(counts, key=counts.__getitem__) for counts in spellings.values())
@@ -134,7 +134,7 @@ class Table:
             text = self.get_text(column)[index]
             if not is_text[index]:
                 problem = f"is infinite. {_CELL_REMEDY}"
-            elif fold_text(text) == fold_text(column):
+            elif normalize_text(text) == normalize_text(column):
                 problem = "repeats the header, as in files that were concatenated. Remove this row."
             elif is_ambiguous_number(text):
                 problem = (
@@ -150,7 +150,7 @@ class Table:
         """Return a column as float64, with NaN for missing values and text, and a mask of the text."""
         cells = self.get_cells(column)
         if cells.dtype == object:
-            numbers, is_text = self._parse_objects(cells, {fold_text(text) for text in na_values})
+            numbers, is_text = self._parse_objects(cells, {normalize_text(text) for text in na_values})
         else:
             numbers, is_text = cells, np.zeros(len(cells), bool)
         for number in map(parse_number, na_values):
@@ -166,7 +166,7 @@ class Table:
             if isinstance(cell, float):
                 return cell
             text = format_cell(cell)
-            is_missing = is_na_text(text) or (na_texts and fold_text(text) in na_texts)
+            is_missing = is_na_text(text) or (na_texts and normalize_text(text) in na_texts)
             return np.nan if is_missing else parse_number(text, decimal)
 
         numbers = [parse_cell(cell) for cell in distinct]

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from emorun import limits
 from emorun.errors import InputError, format_names, suggest_name
-from emorun.readers.tables.cells import detect_decimal, fold_text, format_cell
+from emorun.readers.tables.cells import detect_decimal, format_cell, normalize_text
 from emorun.readers.tables.grid import (
     MAX_HEADER_ROW,
     Grid,
@@ -70,7 +70,7 @@ def _select_sheet(
     if sheet_name is not None:
         names = [sheet.name for sheet in worksheets]
         for name in names:
-            if fold_text(name) == fold_text(sheet_name):
+            if normalize_text(name) == normalize_text(sheet_name):
                 return workbook.get_sheet_by_name(name, load_merged_cells=True)
         raise InputError(f"{source}: no sheet {sheet_name!r}. {suggest_name(sheet_name, names)}")
     match_counts = {}
