@@ -32,7 +32,7 @@ def select_audio(
     from emorun.config.loader import CONFIG_SUFFIXES, build_config, load_config
     from emorun.config.speech import SpeechConfig
 
-    overrides = [*(overrides or ()), *["write_selected_frames=true"] * selected_frames]
+    overrides = [*(overrides or ()), *(["write_selected_frames=true"] if selected_frames else [])]
     if source and source.suffix.lower() in CONFIG_SUFFIXES:
         config = load_config(source, overrides)
     else:

@@ -52,7 +52,8 @@ def read_features(
     """Return the (n_rows, n_features) values of the columns `names`. `remedy` is for a cell of text."""
     remedy = remedy or "Correct it, list it in data.na_values, or list the column in data.ignore_columns."
     X = np.array([table.get_numbers(name, na_values, remedy) for name in names]).T.copy()
-    for row, column in np.argwhere(np.abs(X) > MAX_MAGNITUDE)[:1]:
+    if len(invalid_cells := np.argwhere(np.abs(X) > MAX_MAGNITUDE)):
+        row, column = invalid_cells[0]
         raise InputError(
             f"{table.locate_row(row)}, column {names[column]!r}: {X[row, column]:g} is too large to square "
             f"(limit {MAX_MAGNITUDE:g}). Rescale the column, or list the value in data.na_values."

@@ -92,7 +92,8 @@ def _count_intervals(dataset: Dataset, table: Table, roles: Roles, is_baseline: 
     """Count each trial's intervals, after checking that none repeats and that most trials have a baseline."""
     intervals, names = read_ids(table, roles, "interval")
     cells = combine_codes(dataset.trials, intervals)
-    for index in np.flatnonzero(cells != np.arange(len(cells)))[:1]:
+    if len(invalid_rows := np.flatnonzero(cells != np.arange(len(cells)))):
+        index = invalid_rows[0]
         raise InputError(
             f"{table.locate_row(index)}: interval {names[intervals[index]]!r} occurs twice in one trial. "
             "Remove the row, or set data.stimulus_column or data.trial_column to the column that tells "

@@ -154,7 +154,7 @@ def _summarize_extraction(events: Events, windows: _Windows, notes: list[_Note])
     """Return the counts, the main problem of each measure that has no value, and the distinct notes."""
     is_missing = windows.values.isna()
     trials, recordings = (
-        f"{len(items):,} {noun}{'s' * (len(items) != 1)}"
+        f"{len(items):,} {noun}{'s' if len(items) != 1 else ''}"
         for items, noun in ((events.trials, "trial"), (events.recordings, "recording"))
     )
     return [

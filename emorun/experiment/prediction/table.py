@@ -87,7 +87,8 @@ def _scale_features(dataset: Dataset, scaler: Scaler) -> np.ndarray:
         )
     with np.errstate(over="ignore"):
         X = scaler.transform(dataset.X)
-    for row, column in np.argwhere(np.abs(X) > MAX_KERNEL_INPUT)[:1]:
+    if len(invalid_cells := np.argwhere(np.abs(X) > MAX_KERNEL_INPUT)):
+        row, column = invalid_cells[0]
         name = dataset.feature_names[column]
         raise InputError(
             f"{dataset.source}, data row {dataset.row_numbers[row]}, column {name!r}: "

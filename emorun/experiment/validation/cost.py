@@ -54,6 +54,8 @@ def _count_folds(
         yield settings.n_repeats * min(int(counts.prod()), n_trials), float((1 - 1 / counts).prod())
         if has_multiple_candidates and "nested" in config.tuning:
             groups = np.minimum(counts, config.n_tuning_groups)
-            inner = np.array([config.n_inner_splits, *[INNER_STIMULUS_FOLDS] * int(counts[1:].sum() > 2)])
+            inner = np.array(
+                [config.n_inner_splits, *([INNER_STIMULUS_FOLDS] if counts[1:].sum() > 2 else [])]
+            )
             fraction = (1 - 1 / groups).prod() * (1 - 1 / inner).prod()
             yield settings.n_repeats * int(groups.prod() * inner.prod()), float(fraction)

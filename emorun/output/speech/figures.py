@@ -38,7 +38,7 @@ _MIN_COVERAGE_PERCENT = 1
 @use_figure_settings()
 def draw_figures(results: SpeechResults, tables: Tables) -> dict[str, Figure]:
     """Return the figures that apply to this run, by name."""
-    notes = [SYNTHETIC_NOTE] * results.dataset.frames.is_synthetic
+    notes = [SYNTHETIC_NOTE] if results.dataset.frames.is_synthetic else []
     predictions = {
         results.candidates[item.candidate_index]: item
         for item in iterate_predictions(results)
@@ -164,8 +164,9 @@ def _draw_curves(curves: Curves, x_axis: Axis, y_title: str, notes: Sequence[str
         for candidate, style in (series | {_UNREDUCED: _UNREDUCED_STYLE}).items():
             x, y = curves[candidate]
             # A single point has no line, so it needs a marker.
-            marker = {"marker": style.get("marker", "x" * bool(np.isfinite(y).sum() == 1))}
+            marker = {"marker": style.get("marker", "x" if np.isfinite(y).sum() == 1 else "")}
             plot_line(
                 panel, x, y, style | marker | {"markersize": 3, "markevery": 1 + len(x) // _MAX_MARKERS}
             )
-    return chart, f" {len(styles)} of {len(all_rates)} reduction rates." * (len(styles) < len(all_rates))
+    is_abbreviated = len(styles) < len(all_rates)
+    return chart, (f" {len(styles)} of {len(all_rates)} reduction rates." if is_abbreviated else "")

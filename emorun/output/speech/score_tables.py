@@ -35,7 +35,7 @@ def _build_score_table(results: SpeechResults, tables: Tables) -> TextTable:
             _format_candidate(frame),
             f"{frame.n_train:.0f}",
             f"{frame.n_support_vectors:.0f}",
-            format_percent(frame.accuracy) + f" ± {format_percent(frame.accuracy_std)}" * has_std,
+            format_percent(frame.accuracy) + (f" ± {format_percent(frame.accuracy_std)}" if has_std else ""),
             *map(format_percent, (frame.balanced_accuracy, frame.f1_macro)),
             *([format_percent(frame.true_label_accuracy)] if has_true_labels else []),
             *map(format_percent, (window.accuracy, segment.accuracy)),
@@ -49,7 +49,7 @@ def _build_score_table(results: SpeechResults, tables: Tables) -> TextTable:
         "frame ± SD" if has_std else "frame",
         "balanced",
         "F1",
-        *["true labels"] * has_true_labels,
+        *(["true labels"] if has_true_labels else []),
         "window",
         "segment",
     ]
@@ -103,7 +103,7 @@ def _build_comparison_table(results: SpeechResults, tables: Tables) -> TextTable
     comparisons = select_rows(tables["comparisons"], level="frame")
     metrics = [
         results.config.scoring,
-        *["true_label_accuracy"] * (results.dataset.segment_true_labels is not None),
+        *(["true_label_accuracy"] if results.dataset.segment_true_labels is not None else []),
     ]
     parts = [
         select_rows(comparisons, metric=metric, control=control).itertuples()

@@ -62,7 +62,7 @@ def describe_failures(tables: Tables) -> list[str]:
     sentences = []
     for (status, model), rows in tables["failures"].groupby(["status", "model"]):
         count = rows["candidate"].nunique()
-        candidates = f"{count} {model} candidate{'s' * (count > 1)}"
+        candidates = f"{count} {model} candidate{'s' if count > 1 else ''}"
         outcome = "failed, and did not compete" if status == "failed" else "gave a warning"
         sentences.append(f"{candidates} {outcome} (see failures.csv): {rows['message'].iloc[0]}")
     if len(sentences) > _MAX_LISTED_FAILURES:

@@ -11,7 +11,7 @@ BIAS_NOTE = "* Optimistic (selection bias): chosen on the validation rows."
 
 def format_score(value: float, row: Any) -> str:
     """Format a rate, with an asterisk if `row.selection_bias` is set."""
-    return format_percent(value) + "*" * row.selection_bias
+    return format_percent(value) + ("*" if row.selection_bias else "")
 
 
 def format_decimal(value: float, n_digits: int) -> str:

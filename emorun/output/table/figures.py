@@ -106,10 +106,10 @@ def _draw_scores(source: _Source) -> Figure | None:
     biases = sorted(set(table["selection_bias"]))
     has_null = source.results.dataset.label_dependent is not None
     labels = {False: "Nested tuning" if len(biases) > 1 else "Score", True: "Non-nested tuning (optimistic)"}
-    interval = ", 95% CI" * bool(table["ci_lower"].notna().any())
+    interval = ", 95% CI" if table["ci_lower"].notna().any() else ""
     legend = {labels[bias] + interval: _POINT_STYLES[bias] for bias in biases}
     legend |= {"Chance": REFERENCE_STYLE} | ({"Permuted labels": _NULL_STYLE} if has_null else {})
-    columns = ["score", "ci_lower", "ci_upper", "chance_score", *["null_score"] * has_null]
+    columns = ["score", "ci_lower", "ci_upper", "chance_score", *(["null_score"] if has_null else [])]
     schemes = source.schemes
     chart = Chart(
         make_percent_axis(source.score_name, 100 * table[columns].to_numpy(), 5 if len(schemes) > 1 else 8),

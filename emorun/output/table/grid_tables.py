@@ -76,7 +76,7 @@ def build_comparison_table(results: TableResults, tables: Tables) -> TextTable |
         [
             f"Differences in {format_score_name(results)}, in percentage points. Two-sided Wilcoxon "
             f"signed-rank tests over subjects; significant means p < {ALPHA} after Holm's correction.",
-            BIAS_NOTE * bool(table["selection_bias"].any()),
+            BIAS_NOTE if table["selection_bias"].any() else "",
         ],
         file_name="comparisons.csv",
         is_collapsed=True,
@@ -119,7 +119,10 @@ def _build_selection_table(
         ["Training accuracy (%)", *(format_percent(row.train_accuracy) for row in rows)],
         ["Validation accuracy (%)", *(format_score(row.accuracy, row) for row in rows)],
         ["Selection stability", *(format_decimal(row.selection_stability, 2) for row in rows)],
-        *([feature_names[index], *("×" * mark for mark in marks[index].tolist())] for index in shown),
+        *(
+            [feature_names[index], *("×" if mark else "" for mark in marks[index].tolist())]
+            for index in shown
+        ),
         ["Number of features", *map(str, marks.sum(axis=0))],
     ]
     if not np.allclose([row.score for row in rows], [row.accuracy for row in rows]):
@@ -127,8 +130,10 @@ def _build_selection_table(
     notes = [
         "× Selected in more than half of the folds. Stability is 1 for identical subsets, and about 0 for "
         "random ones.",
-        "Nested tuning; each column names the most frequent hyperparameters." * (rows[0].tuning == "nested"),
-        BIAS_NOTE * any(row.selection_bias for row in rows),
+        "Nested tuning; each column names the most frequent hyperparameters."
+        if rows[0].tuning == "nested"
+        else "",
+        BIAS_NOTE if any(row.selection_bias for row in rows) else "",
     ]
     if len(shown) < len(feature_names) or len(rows) < len(all_rows):
         notes.append(
@@ -149,7 +154,7 @@ def _build_subset_table(
     for pair in comparisons[comparisons["p_value"] < ALPHA].itertuples():
         higher, lower = _order_pair(pair)
         if lower in keys:
-            lower_names[higher].append(" ".join(lower) + "†" * (pair.p_value_holm < ALPHA))
+            lower_names[higher].append(" ".join(lower) + ("†" if pair.p_value_holm < ALPHA else ""))
     is_weighted = not np.allclose([row.score for row in rows], [row.accuracy for row in rows])
     cells = [
         [
@@ -157,18 +162,26 @@ def _build_subset_table(
             _format_model(row),
             format_decimal(row.n_features, 0),
             f"{format_percent(row.accuracy)} ± {format_score(row.accuracy_std, row)}",
-            *[format_score(row.score, row)] * is_weighted,
+            *([format_score(row.score, row)] if is_weighted else []),
             format_names(lower_names[row.model, row.feature_selection], _MAX_LISTED_KEYS),
         ]
         for row in rows
     ]
-    header = ["subset", "model", "features", "accuracy ± SD (%)", *["balanced accuracy (%)"] * is_weighted]
+    header = [
+        "subset",
+        "model",
+        "features",
+        "accuracy ± SD (%)",
+        *(["balanced accuracy (%)"] if is_weighted else []),
+    ]
     notes = [
         "majority: the features of more than half of the model's folds. intersection: those in every "
-        "majority subset." * bool(results.config.voted_subsets),
+        "majority subset."
+        if results.config.voted_subsets
+        else "",
         "none: all features. SD is over subjects.",
         f"higher than: Wilcoxon signed-rank test, uncorrected p < {ALPHA}; † also after Holm's correction.",
-        BIAS_NOTE * any(row.selection_bias for row in rows),
+        BIAS_NOTE if any(row.selection_bias for row in rows) else "",
     ]
     caption = f"Fixed feature subsets, {rows[0].cv}{_refer_to_paper(results, 6)}"
     return make_table(

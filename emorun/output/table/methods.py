@@ -113,8 +113,8 @@ def _describe_data(results: TableResults) -> list[str]:
     dataset, names = results.dataset, results.dataset.feature_names
     classes = format_class_counts(dataset.class_names, np.bincount(dataset.y).tolist())
     sentences = [
-        f"The data {'were synthetic and ' * dataset.is_synthetic}comprised {format_sample(dataset)}, in "
-        f"{dataset.n_classes} classes: {classes}.",
+        f"The data {'were synthetic and ' if dataset.is_synthetic else ''}comprised "
+        f"{format_sample(dataset)}, in {dataset.n_classes} classes: {classes}.",
         f"{'There were' if len(names) > 1 else 'There was'} {format_count(len(names), 'feature')} "
         f"({format_names(names)}).",
     ]
@@ -152,7 +152,8 @@ def _describe_model(results: TableResults, model: str) -> str:
     if not (path := spec.estimator):
         return spec.description
     details = [path, *(f"{name} = {_format_values(values)}" for name, values in settings.param_grid.items())]
-    details += ["Pedregosa et al., 2011"] * path.startswith("sklearn.")
+    if path.startswith("sklearn."):
+        details.append("Pedregosa et al., 2011")
     return f"{spec.description} ({'; '.join(details)})"
 
 
@@ -168,8 +169,9 @@ def _describe_selection(results: TableResults) -> list[str]:
         methods = join_words([SEARCH_NAMES[method] for method in searches])
         if {"sffs", "sbfs"} & set(searches):
             methods += " (Pudil et al., 1994)"
-        bounds = [f"at least {config.min_features}"] * (config.min_features > 1)
-        bounds += [f"at most {config.max_features}"] * bool(config.max_features)
+        bounds = [f"at least {config.min_features}"] if config.min_features > 1 else []
+        if config.max_features:
+            bounds.append(f"at most {config.max_features}")
         features = f"{join_words(bounds)} features".strip()
         sentences.append(
             f"Within each fold, {features} were chosen by {methods}, with {_format_criteria(config)} as the "
@@ -244,7 +246,8 @@ def _describe_tuning(results: TableResults) -> list[str]:
 def _describe_voted_subsets(results: TableResults, tables: Tables) -> list[str]:
     evaluated = set(tables["cv_results"]["feature_selection"])
     phrases = [
-        f"{_VOTED_SUBSET_DESCRIPTIONS[name]} ({name} subset{', which was empty' * (name not in evaluated)})"
+        f"{_VOTED_SUBSET_DESCRIPTIONS[name]} "
+        f"({name} subset{', which was empty' if name not in evaluated else ''})"
         for name in results.config.voted_subsets
     ]
     if not phrases:

@@ -129,9 +129,11 @@ def _build_best_table(results: TableResults, tables: Tables) -> TextTable:
     rows = list(table[table["model"] == BEST].itertuples())
     rows.sort(key=lambda row: (list(SCHEME_SCOPES).index(row.cv), row.tuning != "nested"))
     has_tuning = len(results.schemes[0].outer.candidates) > 1
-    labels = [[row.cv, *[row.tuning] * has_tuning] for row in rows]
+    labels = [[row.cv, *([row.tuning] if has_tuning else [])] for row in rows]
     caption = f"{format_score_name(results).capitalize()} (%) of the whole procedure"
-    scores = _make_score_table(results, caption, ["scheme", *["tuning"] * has_tuning], labels, rows)
+    scores = _make_score_table(
+        results, caption, ["scheme", *(["tuning"] if has_tuning else [])], labels, rows
+    )
     is_leaky = results.dataset.label_dependent is not None
     scopes = ["" if row.selection_bias or is_leaky else format_scope(results.dataset, row.cv) for row in rows]
     cells = [[*row, scope] for row, scope in zip(scores.rows, scopes, strict=True)]
@@ -165,18 +167,20 @@ def _make_score_table(
             *label,
             format_score(row.score, row),
             format_interval(row),
-            *[format_percent(row.null_score)] * has_null,
+            *([format_percent(row.null_score)] if has_null else []),
             format_p_value(row.p_value),
         ]
         for label, row in zip(labels, rows, strict=True)
     ]
     notes = [
         f"Chance is {format_percent(rows[0].chance_score)}%. {describe_primary_tests(rows)}"
-        + " null_score: the mean on permuted labels." * has_null,
-        BIAS_NOTE * any(row.selection_bias for row in rows),
-        "Every score is optimistic: reactivity depends on the label." * bool(results.dataset.label_dependent),
+        + (" null_score: the mean on permuted labels." if has_null else ""),
+        BIAS_NOTE if any(row.selection_bias for row in rows) else "",
+        "Every score is optimistic: reactivity depends on the label."
+        if results.dataset.label_dependent
+        else "",
     ]
-    header = [*header, "score", "95% CI", *["null_score"] * has_null, "p"]
+    header = [*header, "score", "95% CI", *(["null_score"] if has_null else []), "p"]
     return make_table(caption, header, cells, notes, file_name="accuracy.csv", is_collapsed=is_collapsed)
 
 
@@ -191,7 +195,7 @@ def _build_class_table(tables: Tables) -> TextTable:
         f"Scores (%) of each class, {primary_row.cv}",
         ["class", "n", "recall", "precision", "F1"],
         rows,
-        [BIAS_NOTE * primary_row.selection_bias],
+        [BIAS_NOTE if primary_row.selection_bias else ""],
         file_name="per_class.csv",
         is_collapsed=len(rows) > _MAX_EXPANDED_ROWS,
     )

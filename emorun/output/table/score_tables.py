@@ -66,25 +66,29 @@ def build_complete_case_table(results: TableResults) -> TextTable | None:
         f"Complete cases (in complete_case/): {format_score_name(results)} (%) of the {tuning} best",
         ["cv", f"all {all_count} subjects", f"{complete_count} without missing values"],
         rows,
-        BIAS_NOTE * any(item.result.selection_bias for pair in pairs.values() for item in pair),
+        BIAS_NOTE if any(item.result.selection_bias for pair in pairs.values() for item in pair) else "",
     )
 
 
 def _build_detailed_table(table: pd.DataFrame, caption: str, results: TableResults) -> TextTable:
     is_label_dependent = results.dataset.label_dependent is not None
     header = ["cv", "tuning", "candidate", "features", "score"]
-    header += [*["null_score"] * is_label_dependent, "95% CI", "p"]
+    if is_label_dependent:
+        header.append("null_score")
+    header += ["95% CI", "p"]
     rows = []
     for row in table.itertuples():
         cells = [row.cv, row.tuning, format_candidate(row), format_decimal(row.n_features, 1)]
         cells.append(format_score(row.score, row))
-        cells += [format_percent(row.null_score)] * is_label_dependent
+        if is_label_dependent:
+            cells.append(format_percent(row.null_score))
         rows.append([*cells, format_interval(row), format_p_value(row.p_value)])
     notes = [
         "Tuned rows name their most frequent candidate; best also tunes the model and the feature selection.",
         describe_primary_tests(list(table.itertuples())),
     ]
-    notes += [BIAS_NOTE] * bool(table["selection_bias"].any())
+    if table["selection_bias"].any():
+        notes.append(BIAS_NOTE)
     return TextTable(caption, header, rows, "\n".join(notes))
 
 
@@ -95,14 +99,18 @@ def _build_overview(table: pd.DataFrame, caption: str, results: TableResults) ->
     cells: dict[tuple[str, str], dict[str, list[str]]] = {}
     for row in table.itertuples():
         text = format_score(row.score, row)
-        text += f" ({format_percent(row.null_score)})" * is_label_dependent
+        if is_label_dependent:
+            text += f" ({format_percent(row.null_score)})"
         cells.setdefault((row.model, row.feature_selection), {}).setdefault(row.cv, []).append(text)
-    notes = [f"Each cell: {' / '.join(results.config.tuning)}{' (null_score)' * is_label_dependent}."]
+    notes = [
+        f"Each cell: {' / '.join(results.config.tuning)}{' (null_score)' if is_label_dependent else ''}."
+    ]
     if len(cells) > _MAX_OVERVIEW_ROWS:
         means = table.groupby(["model", "feature_selection"])["score"].mean()
         notes.append(f"The {_MAX_OVERVIEW_ROWS} highest of {len(cells)} rows; accuracy.csv has them all.")
         cells = {names: cells[names] for names in means.nlargest(_MAX_OVERVIEW_ROWS).index}
-    notes += [BIAS_NOTE] * bool(table["selection_bias"].any())
+    if table["selection_bias"].any():
+        notes.append(BIAS_NOTE)
     schemes = [scheme.name for scheme in results.schemes]
     rows = [[*names, *(" / ".join(row[scheme]) for scheme in schemes)] for names, row in cells.items()]
     return TextTable(caption, ["model", "selection", *schemes], rows, " ".join(notes))

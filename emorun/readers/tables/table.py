@@ -130,7 +130,8 @@ class Table:
     def get_numbers(self, column: str, na_values: Sequence[str] = (), remedy: str = "") -> np.ndarray:
         """Return a column as float64, with NaN for missing values. Text and infinite values are errors."""
         numbers, is_text = self.parse_numbers(column, na_values)
-        for index in np.flatnonzero(is_text | np.isinf(numbers))[:1]:
+        if len(invalid_rows := np.flatnonzero(is_text | np.isinf(numbers))):
+            index = invalid_rows[0]
             text = self.get_text(column)[index]
             if not is_text[index]:
                 problem = f"is infinite. {_CELL_REMEDY}"
