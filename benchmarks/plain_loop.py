@@ -17,10 +17,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from emorun.experiment.plan import Plan
-from emorun.results import Candidate
+from emorun.evaluation.plan import Plan
+from emorun.evaluation.results import Candidate
 from emorun.selection.features import select_features
-from emorun.splits import Split
+from emorun.splits.folds import Split
 
 
 class PlainRbfn:

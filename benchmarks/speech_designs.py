@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.loader import build_config
-from emorun.dataset import Dataset
+from emorun.core.dataset import Dataset
 from emorun.datasets.speech.loader import SpeechDataset
 from emorun.engine.executor import Engine
-from emorun.experiment.speech import plan_speech_experiment
+from emorun.evaluation.speech_results import SpeechResults
 from emorun.features.mfcc import MFCC_NAMES
-from emorun.output.speech.tables import build_tables
-from emorun.speech_results import SpeechResults
+from emorun.tables.speech.tables import build_tables
+from emorun.workflows.run.speech import plan_speech_experiment
 
 # The labels of the segments of each speaker.
 NULL_DESIGNS = {

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.table import TableConfig
-from emorun.dataset import Dataset
+from emorun.core.dataset import Dataset
+from emorun.core.errors import InputError
 from emorun.datasets.tables.loader import load_table_dataset
-from emorun.errors import InputError
 
 CONFIG = TableConfig.model_validate({"data": {"path": "simulated"}})
 SHAPES = ((8, 6), (20, 6), (40, 30))  # subjects, rows of each

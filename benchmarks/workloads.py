@@ -13,8 +13,8 @@ from benchmarks.measurement import EMORUN, Measurement, measure_process, report_
 from benchmarks.plain_loop import estimate_loop_seconds
 from emorun.config.loader import load_config
 from emorun.config.table import SCHEMES
-from emorun.experiment.table import prepare_table_experiment
 from emorun.models.registry import COMPILED_MODELS, compile_model
+from emorun.workflows.run.table import prepare_table_experiment
 
 PAPER_GRID = {
     "models": list(COMPILED_MODELS),

@@ -7,12 +7,12 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that the command line starts without numba or scikit-learn.
 _PUBLIC_MODULES = {
-    "InputError": "emorun.errors",
+    "InputError": "emorun.core.errors",
     "load_results": "emorun.api",
     "run_experiment": "emorun.api",
     "train_model": "emorun.model_api",
     "load_model": "emorun.model_api",
-    "TrainedModel": "emorun.experiment.prediction.model",
+    "TrainedModel": "emorun.workflows.predict.model",
     "LDAClassifier": "emorun.estimators.classifiers",
     "QDAClassifier": "emorun.estimators.classifiers",
     "KNNClassifier": "emorun.estimators.classifiers",

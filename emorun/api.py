@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.loader import Config, build_config, load_config
+from emorun.core.errors import InputError
 from emorun.engine.executor import Engine
-from emorun.errors import InputError
-from emorun.experiment.inputs import collect_inputs
-from emorun.experiment.runner import evaluate_experiment, execute_experiment, prepare_experiment
-from emorun.output.metadata import create_run_info
-from emorun.output.protection import InputFiles
-from emorun.output.storage import load_run
-from emorun.output.writer import COMPLETE_CASE_PREFIX, RunOutput, Tables, present_run
+from emorun.report.writer import COMPLETE_CASE_PREFIX, RunOutput, present_run
+from emorun.storage.metadata import create_run_info
+from emorun.storage.protection import InputFiles
+from emorun.storage.runs import load_run
+from emorun.tables.types import Tables
+from emorun.workflows.inputs import collect_inputs
+from emorun.workflows.run.runner import evaluate_experiment, execute_experiment, prepare_experiment
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 

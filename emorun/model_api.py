@@ -10,9 +10,9 @@ import pandas as pd
 
 from emorun.api import ConfigSource, collect_call_inputs, resolve_config
 from emorun.engine.executor import Engine
-from emorun.experiment.prediction.model import TrainedModel
-from emorun.output.model_file import check_output_file, read_model
-from emorun.output.protection import InputFiles, protect_file
+from emorun.storage.model_file import check_output_file, read_model
+from emorun.storage.protection import InputFiles, protect_file
+from emorun.workflows.predict.model import TrainedModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +54,7 @@ def train_model(
     >>> train_model(simulate_physiology(8), models=["lda"], cv=["subject"])
     <TrainedModel lda none: fear, sadness, neutral>
     """
-    from emorun.experiment.training.table import build_model
+    from emorun.workflows.train.table import build_model
 
     resolved, _, frame = resolve_config(source, config, settings, jobs)
     model = build_model(resolved, Engine(jobs, scheduler), frame)

@@ -10,11 +10,11 @@ from emorun.cli.console import (
     print_results,
     report_error,
 )
+from emorun.core.errors import InputError, format_names
 from emorun.engine.executor import Engine
-from emorun.errors import InputError, format_names
-from emorun.experiment.batch import BatchEntry, execute_entry, open_batch_engine, validate_configs
-from emorun.experiment.inputs import collect_inputs
-from emorun.experiment.runner import RESULTS_DIRECTORY
+from emorun.workflows.inputs import collect_inputs
+from emorun.workflows.run.batch import BatchEntry, execute_entry, open_batch_engine, validate_configs
+from emorun.workflows.run.runner import RESULTS_DIRECTORY
 
 
 def run_batch(

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TextIO
 
 from emorun.cli.signals import check_interrupt
-from emorun.errors import InputError
-from emorun.output.document import Block, Heading, Paragraph, TextTable
+from emorun.core.errors import InputError
+from emorun.report.document import Block, Heading, Paragraph, TextTable
 
 INVALID_INPUT_STATUS = 2
 FAILURE_STATUS = 1

@@ -74,7 +74,7 @@ def _redirect_library_caches() -> None:
     """Without a writable user cache, point the libraries of this process and its workers to the fallback."""
     from platformdirs import user_cache_path
 
-    from emorun.files import create_cache_directory
+    from emorun.core.files import create_cache_directory
 
     cache_path = user_cache_path("emorun")
     if (directory := create_cache_directory(cache_path)) != cache_path:

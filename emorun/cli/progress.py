@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from emorun.cli.console import escape_controls, live_displays, print_line
-from emorun.tasks import Progress
+from emorun.engine.tasks import Progress
 
 _REFRESH_SECONDS = 0.2
 _LOG_SECONDS = 10.0

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import NonNegativeInt, ValidationInfo, field_validator, model_validator
 
 from emorun.config.base import Choices, InputPath, Section, make_key_error
-from emorun.errors import suggest_name
+from emorun.core.errors import suggest_name
 
 PATTERN_GROUPS = ("speaker", "label", "true_label", "stimulus")
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic import model_validator as validate_model
 from pydantic_core import PydanticCustomError
 
-from emorun.errors import suggest_name
+from emorun.core.errors import suggest_name
 
 SYNTHETIC_PATH = Path("<synthetic>")
 

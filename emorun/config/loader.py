@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from emorun import limits
 from emorun.config.parser import KeyPath, is_null, parse_yaml
 from emorun.config.recordings import RecordingsConfig
 from emorun.config.speech import SpeechConfig
 from emorun.config.table import SHORT_FORMS, TableConfig
-from emorun.errors import InputError, suggest_name
+from emorun.core import limits
+from emorun.core.errors import InputError, suggest_name
 
 Config = TableConfig | SpeechConfig | RecordingsConfig
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from emorun import limits
-from emorun.errors import InputError
+from emorun.core import limits
+from emorun.core.errors import InputError
 
 KeyPath = tuple[str | int, ...]
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from emorun import limits
 from emorun.config.base import Choices, InputPath, Section, Seed, Values, make_key_error, wrap_scalar
 from emorun.config.parser import convert_scalars
-from emorun.errors import suggest_name
+from emorun.core import limits
+from emorun.core.errors import suggest_name
 from emorun.models.registry import MODELS
 from emorun.models.spec import ModelSpec
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.table import BLOCK_COLUMN
-from emorun.dataset import encode_values
+from emorun.core.dataset import encode_values
 
 _ROLES = ["subject", "stimulus_set", "emotion"]
 

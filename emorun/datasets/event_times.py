@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import DATE_PATTERN, find_unix_scale, parse_clock
 from emorun.readers.recordings.signal import Signal
 from emorun.readers.tables.cells import parse_number

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.recordings import RecordingSettings
+from emorun.core.errors import InputError
 from emorun.datasets.blocks import add_trial_ids
 from emorun.datasets.event_times import (
     TOLERANCE_SECONDS,
@@ -17,7 +18,6 @@ from emorun.datasets.event_times import (
     read_time_column,
     read_time_lists,
 )
-from emorun.errors import InputError
 from emorun.readers.recordings.formats import find_recording, read_recording
 from emorun.readers.recordings.signal import Signal
 from emorun.readers.tables.table import Table, read_table

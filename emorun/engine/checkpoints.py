@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun.files import attribute_errors
-from emorun.tasks import Arrays
+from emorun.core.files import attribute_errors
+from emorun.engine.tasks import Arrays
 
 _HEADER = struct.Struct("<QQ32s")  # task index, payload size, checksum
 

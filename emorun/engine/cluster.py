@@ -17,11 +17,11 @@ from typing import Any
 import distributed
 from distributed.comm import get_address_host_port
 
+from emorun.core.errors import InputError
+from emorun.core.files import compute_source_digest
 from emorun.engine.dispatch import RemoteCall
+from emorun.engine.tasks import ExecutionError, WorkerSetup
 from emorun.engine.threads import limit_threads
-from emorun.errors import InputError
-from emorun.files import compute_source_digest
-from emorun.tasks import ExecutionError, WorkerSetup
 
 TIMEOUT_VARIABLE = "EMORUN_SCHEDULER_TIMEOUT"
 _CONNECT_TIMEOUT_SECONDS = 20.0

@@ -16,7 +16,7 @@ from uuid import uuid4
 import joblib
 import numpy as np
 
-from emorun.tasks import Arrays, Task, WorkerSetup
+from emorun.engine.tasks import Arrays, Task, WorkerSetup
 
 # `call(function, *arguments)` returns the result from a worker. It is thread-safe.
 RemoteCall = Callable[..., Any]

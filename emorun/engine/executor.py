@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from emorun.core.errors import import_extra
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.stage_cache import StageCache
+from emorun.engine.tasks import Arrays, ExecutionError, Progress, Task, WorkerSetup
 from emorun.engine.threads import limit_threads
-from emorun.errors import import_extra
-from emorun.tasks import Arrays, ExecutionError, Progress, Task, WorkerSetup
 
 if TYPE_CHECKING:
     from emorun.engine.dispatch import Workers

@@ -17,11 +17,11 @@ from typing import Any
 from joblib.externals import loky
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+from emorun.core.files import TEMPORARY_SUFFIX, attribute_errors
 from emorun.engine.dispatch import RemoteCall, WorkerLostError
+from emorun.engine.tasks import WorkerSetup
 from emorun.engine.threads import SINGLE_THREAD_ENVIRONMENT
 from emorun.engine.workers import resolve_jobs
-from emorun.files import TEMPORARY_SUFFIX, attribute_errors
-from emorun.tasks import WorkerSetup
 
 _MAX_INLINE_BYTES = 200_000  # larger shared arguments pass through a file, which each worker reads once
 _PARENT_POLL_SECONDS = 0.5

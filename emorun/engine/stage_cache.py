@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 
-from emorun.files import attribute_errors
-from emorun.tasks import Arrays, Task
+from emorun.core.files import attribute_errors
+from emorun.engine.tasks import Arrays, Task
 
 
 class StageCache:

@@ -10,16 +10,16 @@ from sklearn.utils import check_scalar
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emorun import limits
+from emorun.core import limits
+from emorun.core.scoring import ClassWeights, compute_class_weights
 from emorun.datasets.tables.features import MAX_MAGNITUDE
 from emorun.estimators.validation import check_magnitude, draw_seed, encode_labels
+from emorun.features.scaling import Scaler, fit_scaler
 from emorun.models.arrays import MAX_KERNEL_INPUT
 from emorun.models.base import Classifier, Params, Trainer
 from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS
 from emorun.models.knn import FittedKnn
 from emorun.models.registry import MODELS
-from emorun.preprocessing import Scaler, fit_scaler
-from emorun.scoring import ClassWeights, compute_class_weights
 
 ClassWeight = str | Mapping[Any, float] | None
 

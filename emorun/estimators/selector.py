@@ -14,9 +14,9 @@ from sklearn.utils import Tags, check_scalar, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emorun.config.table import SEARCH_METHODS, Scoring
+from emorun.core.scoring import compute_class_weights
 from emorun.estimators.classifiers import CompiledClassifier, scale_features
 from emorun.estimators.validation import check_choice, encode_labels
-from emorun.scoring import compute_class_weights
 from emorun.selection.features import FailureTolerantScorer, select_features
 
 # Takes subsets (n_subsets, subset_size), and returns their correct rows (n_subsets, n_classes).

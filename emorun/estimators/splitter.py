@@ -10,9 +10,10 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 
-from emorun import limits
-from emorun.dataset import Dataset, create_design
-from emorun.splits import Split, make_splits
+from emorun.core import limits
+from emorun.core.dataset import Dataset, create_design
+from emorun.splits.folds import Split
+from emorun.splits.schemes import make_splits
 
 
 class SubjectStimulusSplit(BaseCrossValidator):

@@ -11,14 +11,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emorun import limits
 from emorun.config.speech import InstanceSelection
-from emorun.dataset import combine_codes
+from emorun.core import limits
+from emorun.core.dataset import combine_codes
 from emorun.datasets.tables.features import MAX_MAGNITUDE
 from emorun.estimators.validation import check_choice, check_magnitude, draw_seed, encode_labels
+from emorun.evaluation.speech_pipeline import FrameTrainingSet, LabelledFrames, SvmOptions
+from emorun.evaluation.speech_results import SpeechCandidate
 from emorun.models.arrays import MAX_KERNEL_INPUT
-from emorun.speech_pipeline import FrameTrainingSet, LabelledFrames, SvmOptions
-from emorun.speech_results import SpeechCandidate
 
 
 class InstanceSelectingSVC(ClassifierMixin, BaseEstimator):

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
-from emorun.errors import format_names
+from emorun.core.errors import format_names
 
 
 def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emorun.errors import InputError, format_names, import_extra
+from emorun.core.errors import InputError, format_names, import_extra
 from emorun.readers.audio import SAMPLING_RATE
 
 # Whisper's context. It also bounds the memory of attention, which grows with the square of the length.

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from emorun.scoring import ClassWeights
+from emorun.core.scoring import ClassWeights
 
 Params = dict[str, Any]
 

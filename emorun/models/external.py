@@ -14,9 +14,9 @@ from sklearn import config_context
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from emorun.errors import InputError, suggest_name
+from emorun.core.errors import InputError, suggest_name
+from emorun.core.seeding import derive_seed
 from emorun.models.base import Fit, FitError, Params, Trainer
-from emorun.seeding import derive_seed
 
 
 def import_classifier(import_path: str, param_names: Iterable[str] = ()) -> type:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from emorun.core.scoring import ClassWeights
 from emorun.models.base import Trainer
-from emorun.scoring import ClassWeights
 
 # Eigenvalues up to this share of the largest count as zero.
 RANK_TOLERANCE = 1e-10

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from emorun import limits
+from emorun.core import limits
+from emorun.core.scoring import ClassWeights
 from emorun.models.arrays import ArrayClassifier, Layout, check_range
 from emorun.models.base import Fit, Params, Trainer, transpose_rows
 from emorun.models.kernels.compilation import compile_inline, compile_kernel
 from emorun.models.kernels.neighbors import MAX_TRAINING_ROWS, find_neighbors
-from emorun.scoring import ClassWeights
 
 _RANK_BITS = 16  # low bits of a vote, which break ties; limits.MAX_NODES fits in them
 _TIE_MARGIN = 1e-9

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from emorun.core.scoring import ClassWeights
 from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, predict_blocks, split_batches
 from emorun.models.gaussian import RANK_TOLERANCE, GaussianTrainer
@@ -18,7 +19,6 @@ from emorun.models.kernels.buffers import (
 from emorun.models.kernels.compilation import compile_helper, compile_kernel, compile_loop
 from emorun.models.kernels.products import multiply_matrices
 from emorun.models.kernels.whitening import compute_whitenings
-from emorun.scoring import ClassWeights
 
 
 @dataclass(frozen=True)

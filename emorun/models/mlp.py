@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from emorun.core.seeding import derive_seed
 from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, Trainer, predict_blocks
 from emorun.models.kernels.buffers import (
@@ -24,7 +25,6 @@ from emorun.models.kernels.compilation import compile_helper, compile_inline, co
 from emorun.models.kernels.functions import LOG2_E, exp2, log2, tanh
 from emorun.models.kernels.products import compute_inner_products, multiply_matrices
 from emorun.models.kernels.simd import broadcast, fill, load, load_tile, maximum, split_tile, store, sum_lanes
-from emorun.seeding import derive_seed
 
 N_CYCLES = 25
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from emorun.core.scoring import ClassWeights
 from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, predict_blocks, split_batches
 from emorun.models.gaussian import RANK_TOLERANCE, GaussianTrainer
@@ -12,7 +13,6 @@ from emorun.models.kernels.buffers import TILE, allocate_buffer, compute_softmax
 from emorun.models.kernels.compilation import compile_helper, compile_kernel
 from emorun.models.kernels.simd import broadcast, fill, get_lane_count, load, split_tile, store
 from emorun.models.kernels.whitening import compute_whitenings
-from emorun.scoring import ClassWeights
 
 # If any class is rank-deficient, every covariance moves this far towards the identity.
 SHRINKAGE = 0.1

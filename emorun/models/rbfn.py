@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from emorun.core.seeding import derive_seed
 from emorun.models.arrays import ArrayClassifier, Layout
 from emorun.models.base import Fit, Params, Trainer, predict_blocks, split_batches
 from emorun.models.kernels.buffers import allocate_buffer, copy_matrix, count_correct, gather_inputs
@@ -14,7 +15,6 @@ from emorun.models.kernels.least_squares import solve_least_squares
 from emorun.models.kernels.mixture import EPSILON, fit_centers, measure_centers
 from emorun.models.kernels.products import compute_distances, multiply_matrices
 from emorun.models.kernels.simd import load, store
-from emorun.seeding import derive_seed
 
 N_CYCLES = 25
 

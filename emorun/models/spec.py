@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from emorun.core.scoring import compute_class_weights
 from emorun.models.base import Classifier, Params, Trainer
-from emorun.scoring import compute_class_weights
 
 
 @dataclass(frozen=True)

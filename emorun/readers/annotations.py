@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from emorun.errors import InputError, format_names, suggest_name
-from emorun.limits import MAX_ANNOTATION_BYTES, check_limit
+from emorun.core.errors import InputError, format_names, suggest_name
+from emorun.core.limits import MAX_ANNOTATION_BYTES, check_limit
 from emorun.readers.text import decode_text
 
 ANNOTATION_SUFFIXES = (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID", ".eaf", ".EAF")

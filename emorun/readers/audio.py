@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.audio_band import STOP_BANDS, TELEPHONE_SAMPLING_RATE, has_telephone_band
 from emorun.readers.audio_decoders import CONTAINER_SUFFIXES, SOUNDFILE_SUFFIXES, open_stream
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from emorun.errors import InputError, import_extra
-from emorun.limits import MAX_AUDIO_SAMPLING_RATE, MAX_AUDIO_SECONDS, check_limit
+from emorun.core.errors import InputError, import_extra
+from emorun.core.limits import MAX_AUDIO_SAMPLING_RATE, MAX_AUDIO_SECONDS, check_limit
 from emorun.readers.audio_headers import RepairedFile, find_header_repair
 
 # Lossless formats come first.

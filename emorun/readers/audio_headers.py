@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from emorun.limits import check_limit
+from emorun.core.limits import check_limit
 
 _MAX_CHUNK_BYTES = 2**32 - 1
 _MAX_CHUNK_COUNT = 100  # before the samples

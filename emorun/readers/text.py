@@ -2,7 +2,7 @@
 
 import chardet
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emorun.dataset import Dataset
-from emorun.scoring import compute_chance_score, compute_class_weights
+from emorun.core.dataset import Dataset
+from emorun.core.scoring import compute_chance_score, compute_class_weights
 
 _MIN_BASELINE_EXCESS = 0.1  # over chance
 

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from emorun.dataset import Dataset, combine_codes, has_constant_labels
-from emorun.seeding import derive_seed
+from emorun.core.dataset import Dataset, combine_codes, has_constant_labels
+from emorun.core.seeding import derive_seed
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from emorun.dataset import Dataset, combine_codes, has_constant_labels
+from emorun.core.dataset import Dataset, combine_codes, has_constant_labels
 from emorun.statistics.significance import ALPHA, SCORE_TOLERANCE, UnitScores, sum_by_unit
 
 

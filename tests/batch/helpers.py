@@ -13,7 +13,7 @@ import psutil
 from typer.testing import CliRunner
 
 from emorun.cli.main import create_app
-from emorun.tasks import Progress
+from emorun.engine.tasks import Progress
 from tests.batch.tasks import BLOCK_VARIABLE
 from tests.factories.paths import PROJECT_DIRECTORY
 

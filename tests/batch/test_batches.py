@@ -6,10 +6,10 @@ import re
 import soundfile
 
 import emorun
-from emorun.dataset import Dataset
+from emorun.core.dataset import Dataset
 from emorun.engine.executor import Engine
-from emorun.experiment.batch import execute_entry, open_batch_engine, validate_configs
-from emorun.output.protection import InputFiles
+from emorun.storage.protection import InputFiles
+from emorun.workflows.run.batch import execute_entry, open_batch_engine, validate_configs
 from tests.batch.helpers import finish_process, make_centroid_model, read_files, start_python, write_config
 from tests.factories.cli import run_cli
 from tests.factories.configs import write_speech_study

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from emorun.archive import compute_digest
+from emorun.core.archive import compute_digest
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import Engine
-from emorun.tasks import Task
+from emorun.engine.tasks import Task
 from tests.batch import tasks
 
 RESULTS = [

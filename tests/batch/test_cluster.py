@@ -12,9 +12,9 @@ from functools import partial
 
 import pytest
 
+from emorun.core.errors import InputError
 from emorun.engine.executor import Engine
-from emorun.errors import InputError
-from emorun.tasks import ExecutionError, Task
+from emorun.engine.tasks import ExecutionError, Task
 from tests.batch import tasks
 from tests.batch.helpers import (
     finish_process,

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from emorun.files import compute_source_digest
+from emorun.core.files import compute_source_digest
 from tests.batch.helpers import finish_process, make_environment, read_files, start_python, write_config
 from tests.factories.paths import PROJECT_DIRECTORY
 

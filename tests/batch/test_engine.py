@@ -11,7 +11,7 @@ from emorun.engine import executor
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import MAX_TASK_ATTEMPTS, Engine
 from emorun.engine.pool import ProcessPool
-from emorun.tasks import ExecutionError, Task
+from emorun.engine.tasks import ExecutionError, Task
 from tests.batch import tasks
 from tests.batch.helpers import RecordedProgress, finish_process, start_python
 

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 import emorun
 from emorun.cli.batch import run_batch
+from emorun.core.errors import InputError
 from emorun.datasets.speech import public
 from emorun.engine.executor import Engine
-from emorun.errors import InputError
-from emorun.experiment import runner
-from emorun.output.directory import lock_directory
-from emorun.output.protection import InputFiles
+from emorun.storage.directory import lock_directory
+from emorun.storage.protection import InputFiles
+from emorun.workflows.run import runner
 from tests.batch.helpers import invoke_cli, read_files, write_config
 from tests.batch.sources import EVENT_HEADER, write_recordings_config, write_speech_config
 from tests.factories.corpora import MEMBERS, make_archive
@@ -242,7 +242,7 @@ def test_resumed_run_keeps_a_file_edited_during_the_interruption(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("emorun.output.report.render_page", interrupt)
+        patch.setattr("emorun.report.page.render_page", interrupt)
         with pytest.raises(KeyboardInterrupt):
             emorun.run_experiment("study.yaml", output="new", jobs=1)
     Path("new/methods.md").write_bytes(EDITED)

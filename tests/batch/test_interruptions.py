@@ -76,7 +76,7 @@ def test_worker_inside_a_kernel_exits_with_its_killed_parent(tmp_path):
     script = """
 import pathlib, sys
 from emorun.engine.executor import Engine
-from emorun.tasks import Task
+from emorun.engine.tasks import Task
 from tests.batch.tasks import run_endless_kernel
 
 Engine(isolate_tasks=True).run_tasks("Stage", [Task(run_endless_kernel, (pathlib.Path(sys.argv[1]),), 1)])

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.tables import delimited, text_file
 from emorun.readers.tables.grid import check_shape
 from emorun.readers.tables.table import read_table

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import emorun
-from emorun.archive import compute_digest
-from emorun.errors import InputError
-from emorun.experiment import runner
-from emorun.files import TEMPORARY_SUFFIX, open_atomic
-from emorun.output import metadata
-from emorun.output.directory import lock_directory
-from emorun.output.protection import InputFiles
+from emorun.core.archive import compute_digest
+from emorun.core.errors import InputError
+from emorun.core.files import TEMPORARY_SUFFIX, open_atomic
+from emorun.storage import metadata
+from emorun.storage.directory import lock_directory
+from emorun.storage.protection import InputFiles
+from emorun.workflows.run import runner
 from tests.batch.helpers import make_centroid_model, read_files, write_config
 
 FAILING_MODELS = {"centroid": make_centroid_model(failure=["raise"])}

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from emorun.config.loader import build_config, load_config
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from tests.batch.helpers import invoke_cli, read_files, write_config
 from tests.batch.sources import write_recordings_config, write_speech_config
 from tests.factories.paths import FIXTURES, RUN_NAMES

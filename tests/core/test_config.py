@@ -1,7 +1,7 @@
 import pytest
 
 from emorun.config.loader import build_config, get_study_path, load_config
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 
 
 @pytest.fixture

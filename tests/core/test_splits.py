@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emorun.config.table import SCHEMES
-from emorun.errors import InputError
-from emorun.splits import make_splits, make_tuning_groups
+from emorun.core.errors import InputError
+from emorun.splits.schemes import make_splits, make_tuning_groups
 from tests.factories.datasets import make_dataset
 
 SEPARATED = {

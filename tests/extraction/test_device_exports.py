@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emorun import limits
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core import limits
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import Clock
 from emorun.readers.recordings.formats import read_recording
 from tests.factories.paths import get_shared_path

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from tests.factories.extraction import extract_events, make_event
 from tests.factories.paths import get_shared_path
 from tests.factories.signals import make_sensor_noise, make_times

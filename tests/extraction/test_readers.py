@@ -11,7 +11,7 @@ import pytest
 import wfdb
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.formats import find_recording, read_recording
 
 FRAME = pd.DataFrame(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import Clock
 from emorun.readers.recordings.formats import read_recording
 from emorun.readers.recordings.sampling import fit_grid

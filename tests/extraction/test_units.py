@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.features.physiology.units import check_common_units, convert_unit
 from emorun.readers.recordings.signal import Signal
 from tests.factories.extraction import extract_events, make_event, measure_signals

@@ -4,7 +4,7 @@ import numpy as np
 
 from emorun.config.audio import AudioSettings
 from emorun.config.table import TableConfig
-from emorun.dataset import Dataset, encode_values
+from emorun.core.dataset import Dataset, encode_values
 from emorun.datasets.speech.loader import load_speech_dataset
 from emorun.datasets.tables.loader import load_table_dataset
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import emorun
 from emorun.config.loader import build_config
 from emorun.engine.executor import Engine
-from emorun.experiment.table import prepare_table_experiment
-from emorun.output import model_file
-from emorun.output.document import Paragraph, TextTable
-from emorun.output.table.presenter import build_summary, build_tables
+from emorun.report.document import Paragraph, TextTable
+from emorun.report.table.presenter import build_summary, build_tables
+from emorun.storage import model_file
+from emorun.workflows.run.table import prepare_table_experiment
 
 
 def evaluate_table(frame, **settings):

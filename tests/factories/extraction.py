@@ -5,9 +5,9 @@ import pandas as pd
 
 from emorun.config.loader import build_config
 from emorun.engine.executor import Engine
-from emorun.experiment.extraction.runner import execute_extraction
 from emorun.features.physiology.measures import map_measures, measure_recording
 from emorun.readers.recordings.signal import Signal
+from emorun.workflows.extract.runner import execute_extraction
 from tests.factories.signals import make_ecg, make_eda, make_times
 
 CHANNELS = {"ecg": "ECG", "eda": "EDA"}

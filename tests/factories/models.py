@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from emorun.core.scoring import compute_class_weights
 from emorun.models.registry import MODELS
-from emorun.scoring import compute_class_weights
 
 
 def make_blobs(seed, n_rows, n_features, n_classes, n_test=25):

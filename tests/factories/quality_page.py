@@ -9,8 +9,8 @@ from matplotlib.image import imread
 
 from emorun.config.recordings import RecordingSettings
 from emorun.datasets.events import load_events
-from emorun.output.quality_page import RecordingResult, plan_page_files
-from emorun.output.quality_signals import encode_signals
+from emorun.report.quality_page import RecordingResult, plan_page_files
+from emorun.report.quality_signals import encode_signals
 
 LEFT_MARGIN = 72
 COLORS = {

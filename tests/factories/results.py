@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emorun.results import KEY_COLUMNS
+from emorun.evaluation.results import KEY_COLUMNS
 
 KEY = list(KEY_COLUMNS)
 

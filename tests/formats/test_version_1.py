@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import emorun
-from emorun.output.csv_files import write_csv
+from emorun.storage.csv_files import write_csv
 from tests.factories.cli import run_cli
 from tests.factories.paths import FIXTURES, RUN_NAMES
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from emorun.config.loader import load_config
 from emorun.config.parser import parse_yaml
-from emorun.errors import InputError
-from emorun.experiment.proposal.grid import BUDGET_SECONDS
-from emorun.experiment.table import prepare_table_experiment
-from emorun.experiment.validation.cost import estimate_config_seconds
-from emorun.output.config_file import append_comment, format_value
+from emorun.core.errors import InputError
+from emorun.evaluation.cost import estimate_config_seconds
+from emorun.report.config_file import append_comment, format_value
+from emorun.workflows.init.grid import BUDGET_SECONDS
+from emorun.workflows.run.table import prepare_table_experiment
 from tests.factories.cli import invoke_cli, run_cli
 from tests.factories.configs import initialize_config
 from tests.factories.paths import get_shared_path

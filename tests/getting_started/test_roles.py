@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from tests.factories.configs import initialize_config
 from tests.factories.tables import (
     STUDY_FEATURES,

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from emorun.errors import InputError
-from emorun.experiment.proposal.speech import is_manifest
+from emorun.core.errors import InputError
 from emorun.readers.tables.table import convert_frame
+from emorun.workflows.init.speech import is_manifest
 from tests.factories.cli import invoke_cli
 from tests.factories.corpora import write_manifest, write_noise_files
 

@@ -10,11 +10,11 @@ import yaml
 from sklearn.dummy import DummyClassifier
 
 from emorun.config.loader import load_config
+from emorun.core.errors import InputError
 from emorun.engine.executor import Engine
-from emorun.errors import InputError
-from emorun.experiment.table import prepare_table_experiment
-from emorun.experiment.validation import table_timing as timing
-from emorun.experiment.validation.description import format_duration
+from emorun.workflows.run.table import prepare_table_experiment
+from emorun.workflows.validate import table_timing as timing
+from emorun.workflows.validate.description import format_duration
 from tests.factories.cli import invoke_cli
 from tests.factories.experiments import summarize_table
 from tests.factories.tables import make_study, simulate_table

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import emorun
 from benchmarks.designs import simulate_blocks, simulate_rated_windows
 from emorun.datasets.blocks import add_trial_ids
-from emorun.splits import make_splits, make_tuning_groups
+from emorun.splits.schemes import make_splits, make_tuning_groups
 from emorun.statistics.permutation import make_permutation_design
 from tests.factories.cli import run_cli
 from tests.factories.datasets import make_dataset

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import emorun
 from benchmarks.designs import simulate_groups
-from emorun.errors import InputError
-from emorun.splits import list_default_schemes, make_splits
+from emorun.core.errors import InputError
+from emorun.splits.design import list_default_schemes
+from emorun.splits.schemes import make_splits
 from emorun.statistics.permutation import make_permutation_design
 from tests.factories.datasets import make_dataset
 from tests.factories.experiments import summarize_table

@@ -8,10 +8,10 @@ from sklearn.exceptions import FitFailedWarning
 
 import emorun
 from emorun.config.loader import build_config, get_study_path, load_config
-from emorun.experiment.table import prepare_table_experiment
+from emorun.core.scoring import compute_class_weights
 from emorun.models.base import Trainer
 from emorun.models.knn import KnnTrainer
-from emorun.scoring import compute_class_weights
+from emorun.workflows.run.table import prepare_table_experiment
 from tests.factories.tables import simulate_table
 
 MODELS = ["lda", "logistic", "knn", "qda", "svm"]

@@ -9,8 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import emorun
-from emorun.errors import InputError
-from emorun.output.table.presenter import build_summary, build_tables
+from emorun.core.errors import InputError
+from emorun.report.table.presenter import build_summary, build_tables
 from tests.factories.experiments import evaluate_table
 from tests.factories.paths import get_shared_path
 from tests.factories.results import get_best_row, get_p_value

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from emorun.scoring import compute_class_weights
+from emorun.core.scoring import compute_class_weights
 from tests.factories.models import create_trainer, make_blobs
 
 MODELS = [("lda", {}), ("qda", {}), ("knn", {"nodes": 5}), ("mlp", {"nodes": 3}), ("rbfn", {"nodes": 7})]

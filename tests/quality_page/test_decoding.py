@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emorun.features.physiology.base import Analysis
-from emorun.output.quality_signals import encode_signals
 from emorun.readers.recordings.signal import Signal
+from emorun.report.quality_signals import encode_signals
 
 DECODE_TRACE = """async ([channel, text, ranges]) => {
   const [trace] = decodeChannel(await decompressData(text), channel).traces;
@@ -23,7 +23,7 @@ DECODE_TRACE = """async ([channel, text, ranges]) => {
 def decode_ranges(browser):
     """Return a function that gives a trace's start and step, and its extremes and gaps in ranges of bins."""
     tab = browser.new_page()
-    tab.add_script_tag(content=(files("emorun.output") / "templates/quality/data.js").read_text("utf-8"))
+    tab.add_script_tag(content=(files("emorun.report") / "templates/quality/data.js").read_text("utf-8"))
 
     def decode_signal(signal_type, signal, ranges):
         [channel], data = encode_signals({signal_type: signal}, {}, np.zeros((0, 2)))

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from emorun import InputError
-from emorun.experiment.extraction import physiology
 from emorun.features.physiology.base import Analysis
 from emorun.readers.recordings.signal import Signal
+from emorun.workflows.extract import physiology
 from tests.factories.cli import run_cli
 from tests.factories.extraction import CHANNELS, extract_events, list_events, make_event, write_recording
 from tests.factories.quality_page import find_pixels, open_page, read_table, wait_until_drawn, write_page

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from emorun.output.references import REFERENCES
+from emorun.report.references import REFERENCES
 from tests.report.helpers import assert_citations_match, make_frame, read_methods, run_report
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import soundfile
 
-from emorun.experiment.runner import rebuild_outputs
+from emorun.workflows.run.runner import rebuild_outputs
 from tests.report.helpers import (
     SPECIAL_NAMES,
     assert_citations_match,

@@ -5,7 +5,7 @@ import re
 import yaml
 
 from emorun.config.loader import build_config
-from emorun.experiment.runner import rebuild_outputs
+from emorun.workflows.run.runner import rebuild_outputs
 from tests.report.helpers import Page, make_frame, read_figure_texts, read_methods, run_report
 
 HEADLINE = "cv == 'subject-stimulus' and tuning == 'nested' and model == 'best'"

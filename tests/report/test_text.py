@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from emorun.output.document import Report
-from emorun.output.figure_axes import make_category_axis, make_numeric_axis
-from emorun.output.figures import draw_heatmap, use_figure_settings
-from emorun.output.report import render_methods
+from emorun.report.document import Report
+from emorun.report.figure_axes import make_category_axis, make_numeric_axis
+from emorun.report.figures import draw_heatmap, use_figure_settings
+from emorun.report.page import render_methods
 from tests.report.helpers import SPECIAL_NAMES, make_frame, read_figure_texts, read_methods, run_report
 
 

@@ -7,11 +7,11 @@ import pytest
 from emorun import InputError, run_experiment
 from emorun.config.loader import build_config, load_config
 from emorun.engine.executor import Engine
-from emorun.experiment.runner import prepare_experiment
-from emorun.frame_splits import find_divided_units
-from emorun.output.speech.summary import format_finding
-from emorun.output.speech.tables import build_tables
+from emorun.report.speech.summary import format_finding
+from emorun.splits.frames import find_divided_units
 from emorun.statistics.uncertainty import count_independent_units
+from emorun.tables.speech.tables import build_tables
+from emorun.workflows.run.runner import prepare_experiment
 from tests.factories.cli import run_cli
 from tests.factories.corpora import write_manifest, write_noise_files
 from tests.factories.datasets import get_reasons, load_dataset

@@ -12,9 +12,9 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 from benchmarks import speech_calibration
 from benchmarks.speech_designs import NULL_DESIGNS, evaluate_noise, evaluate_speakers, make_noise_dataset
 from emorun import InputError
-from emorun.frame_splits import make_speaker_splits
-from emorun.output.speech.summary import format_finding, list_caveats
-from emorun.output.speech.tables import build_tables
+from emorun.report.speech.summary import format_finding, list_caveats
+from emorun.splits.frames import make_speaker_splits
+from emorun.tables.speech.tables import build_tables
 from tests.factories.results import select_key
 
 

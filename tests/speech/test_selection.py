@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emorun.frame_splits import MAX_GAP_FRAMES, make_frame_splits
 from emorun.selection.instances import FrameRanking, select_instances
+from emorun.splits.frames import MAX_GAP_FRAMES, make_frame_splits
 from emorun.statistics.rejection import compute_risks, compute_timeline_confidence, count_accepted
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pympi.Elan import Eaf
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.annotations import read_tier
 from tests.factories.corpora import write_manifest, write_noise_files, write_textgrid
 from tests.factories.datasets import describe_segments, get_reasons, load_dataset

@@ -12,9 +12,9 @@ from emorun import InputError, load_model, train_model
 from emorun.config.audio import AudioSettings
 from emorun.datasets.speech.features import compute_segment_features
 from emorun.datasets.speech.loader import load_speech_frames
-from emorun.experiment.prediction.speech import predict_speech
 from emorun.features.mfcc import make_mel_filters
 from emorun.readers.audio import read_audio, read_audio_info
+from emorun.workflows.predict.speech import predict_speech
 from tests.factories.corpora import write_audio, write_corpus, write_manifest
 from tests.factories.datasets import load_dataset
 from tests.factories.voices import make_noise, make_voice

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers import audio
 from emorun.readers.audio import read_audio, read_audio_info
 from tests.factories.corpora import write_audio

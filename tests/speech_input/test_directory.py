@@ -4,9 +4,9 @@ import pytest
 
 from emorun.config.audio import AudioSettings
 from emorun.config.loader import build_config
+from emorun.core.errors import InputError
 from emorun.datasets.speech.directory import parse_file_names
 from emorun.datasets.speech.segments import LoadDiagnostics
-from emorun.errors import InputError
 from tests.factories.corpora import write_manifest, write_noise_files
 from tests.factories.datasets import describe_segments, get_reasons, load_dataset
 from tests.factories.paths import get_shared_path

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from emorun.config.loader import build_config
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.features import embeddings
 from tests.factories.voices import make_noise
 

@@ -5,8 +5,8 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emorun.core.errors import InputError
 from emorun.datasets.speech.loader import load_speech_frames
-from emorun.errors import InputError
 from emorun.features.mfcc import compute_mfccs, detect_speech, make_mel_filters
 from emorun.readers import audio
 from tests.factories.corpora import write_audio

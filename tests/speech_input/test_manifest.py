@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emorun.archive import compute_digest, read_archive, write_archive
 from emorun.config.audio import AudioSettings
+from emorun.core.archive import compute_digest, read_archive, write_archive
+from emorun.core.errors import InputError
 from emorun.datasets.speech.loader import (
     FRAME_SECONDS,
     SpeechDataset,
@@ -15,7 +16,6 @@ from emorun.datasets.speech.loader import (
 )
 from emorun.engine.checkpoints import Checkpoints
 from emorun.engine.executor import Engine
-from emorun.errors import InputError
 from tests.factories.corpora import write_audio, write_manifest, write_noise_files
 from tests.factories.datasets import describe_segments, get_reasons, load_dataset
 from tests.factories.voices import make_noise

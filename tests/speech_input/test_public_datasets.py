@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from emorun.config.loader import load_config
+from emorun.core.errors import InputError
 from emorun.datasets.speech import public
 from emorun.datasets.speech.loader import load_speech_dataset
-from emorun.errors import InputError
 from tests.factories.cli import invoke_cli, invoke_command
 from tests.factories.corpora import MEMBERS, make_archive
 from tests.factories.datasets import describe_segments

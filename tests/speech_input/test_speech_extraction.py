@@ -6,10 +6,10 @@ import pytest
 from emorun.config.loader import build_config
 from emorun.datasets.speech.features import compute_segment_features
 from emorun.engine.executor import Engine
-from emorun.experiment.extraction.speech import build_run_config, build_tables
-from emorun.experiment.runner import prepare_experiment
 from emorun.features.functionals import FUNCTIONAL_NAMES
-from emorun.output.csv_files import write_csv
+from emorun.storage.csv_files import write_csv
+from emorun.workflows.extract.speech import build_run_config, build_tables
+from emorun.workflows.run.runner import prepare_experiment
 from tests.factories.corpora import write_audio, write_manifest
 from tests.factories.datasets import load_dataset
 from tests.factories.voices import make_noise, make_voice

@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from emorun.output.table.presenter import TABLE_NAMES
+from emorun.report.table.presenter import TABLE_NAMES
 from tests.factories.cli import run_cli
 from tests.factories.paths import PROJECT_DIRECTORY
 from tests.factories.tables import simulate_table

@@ -4,10 +4,10 @@ import pytest
 from emorun.cli.console import print_blocks
 from emorun.config.loader import get_study_path, load_config
 from emorun.engine.executor import Engine
-from emorun.experiment.table import prepare_table_experiment
-from emorun.output.document import TextTable, format_percent
-from emorun.output.table.presenter import build_summary, build_tables, describe_run
-from emorun.output.table.summary import build_study_table, format_finding
+from emorun.report.document import TextTable, format_percent
+from emorun.report.table.presenter import build_summary, build_tables, describe_run
+from emorun.report.table.summary import build_study_table, format_finding
+from emorun.workflows.run.table import prepare_table_experiment
 from tests.factories.experiments import summarize_table
 from tests.factories.results import get_best_row
 from tests.factories.tables import simulate_table

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 import emorun
-from emorun.output.table.presenter import TABLE_NAMES, describe_run
+from emorun.report.table.presenter import TABLE_NAMES, describe_run
 from tests.factories.experiments import evaluate_table
 from tests.factories.results import KEY, get_best_row
 from tests.factories.tables import simulate_table

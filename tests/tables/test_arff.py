@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import arff, savemat
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.tables.table import read_table
 from tests.factories.datasets import assert_same_dataset, load_file, load_frame
 from tests.factories.tables import make_noise_table

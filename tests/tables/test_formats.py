@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emorun.errors import InputError
-from emorun.output.csv_files import write_csv
+from emorun.core.errors import InputError
 from emorun.readers.tables.table import convert_frame, read_table
+from emorun.storage.csv_files import write_csv
 from tests.factories.datasets import assert_same_dataset, load_file, load_frame
 from tests.factories.tables import make_noise_table
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emorun.config.recordings import RecordingSettings
+from emorun.core.errors import InputError
 from emorun.datasets.events import load_events
 from emorun.datasets.speech.manifest import read_manifest
 from emorun.datasets.speech.segments import LoadDiagnostics
-from emorun.errors import InputError
 from emorun.readers.tables.table import convert_frame
 from tests.factories.datasets import load_frame
 from tests.factories.tables import make_noise_intervals, make_noise_table

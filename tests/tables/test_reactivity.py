@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emorun.errors import InputError
-from emorun.preprocessing import replace_labels
+from emorun.core.errors import InputError
+from emorun.features.scaling import replace_labels
 from tests.factories.datasets import get_excluded, load_file, load_frame
 from tests.factories.paths import get_shared_path
 from tests.factories.tables import make_noise_intervals, make_noise_table

@@ -6,8 +6,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from emorun import limits
-from emorun.errors import InputError
+from emorun.core import limits
+from emorun.core.errors import InputError
 from emorun.readers.tables.table import read_table
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from tests.factories.datasets import get_excluded, load_frame
 from tests.factories.tables import make_noise_table
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from emorun.core.errors import InputError
 from emorun.datasets.tables.loader import load_table_dataset
 from emorun.datasets.tables.preprocessing import standardize_dataset
 from emorun.datasets.tables.unlabelled import build_unlabelled_dataset, open_unlabelled_table
-from emorun.errors import InputError
 from tests.factories.datasets import make_config
 from tests.factories.tables import make_noise_intervals, make_noise_table, make_wide_frame
 

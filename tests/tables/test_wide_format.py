@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from tests.factories.datasets import assert_same_dataset, get_excluded, load_file, load_frame
 from tests.factories.tables import make_noise_intervals, make_noise_table, make_wide_frame
 

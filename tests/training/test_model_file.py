@@ -13,10 +13,10 @@ from pandas.testing import assert_frame_equal
 
 import emorun
 from emorun import InputError
+from emorun.features.scaling import Scaler
 from emorun.models.registry import COMPILED_MODELS
 from emorun.models.registry import MODELS as MODEL_SPECS
-from emorun.output import model_file
-from emorun.preprocessing import Scaler
+from emorun.storage import model_file
 from tests.factories.classifiers import ThirdPartyClassifier, UnstorableClassifier
 from tests.factories.experiments import train_quickly, write_changed
 from tests.factories.tables import make_trials

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import emorun
 from emorun import InputError
-from emorun.output.model_file import SpeechPipeline, write_model
+from emorun.storage.model_file import SpeechPipeline, write_model
 from tests.factories.configs import write_speech_study
 from tests.factories.corpora import write_audio, write_corpus, write_manifest
 from tests.factories.paths import get_shared_path

@@ -8,7 +8,7 @@ import pytest
 
 import emorun
 from emorun import InputError
-from emorun.output.model_file import FeatureRanges
+from emorun.storage.model_file import FeatureRanges
 from tests.factories.cli import run_cli
 from tests.factories.experiments import train_quickly, write_changed
 from tests.factories.paths import FIXTURES, get_shared_path

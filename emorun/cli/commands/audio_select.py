@@ -7,7 +7,7 @@ import typer
 
 from emorun.cli import options
 from emorun.cli.commands.run import run_config
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 
 
 def register_commands(app: typer.Typer) -> None:

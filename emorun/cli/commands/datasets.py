@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from emorun.cli.console import print_blocks, print_line
-from emorun.errors import format_names
-from emorun.output.document import TextTable
+from emorun.core.errors import format_names
+from emorun.report.document import TextTable
 
 
 def register_commands(app: typer.Typer) -> None:
@@ -43,8 +43,8 @@ def fetch_dataset(
 ) -> None:
     """Download a corpus, verify it, and write its manifest and config."""
     from emorun.datasets.speech import public
-    from emorun.output.directory import STATE_DIRECTORY, lock_directory
-    from emorun.output.protection import InputFiles, keep_edited_file
+    from emorun.storage.directory import STATE_DIRECTORY, lock_directory
+    from emorun.storage.protection import InputFiles, keep_edited_file
 
     corpus = public.get_corpus(name)
     directory = output or Path("data", corpus.name)

@@ -10,7 +10,7 @@ from emorun.cli import options
 from emorun.cli.console import print_blocks, print_line
 
 if TYPE_CHECKING:
-    from emorun.experiment.proposal.writer import Proposal
+    from emorun.workflows.init.writer import Proposal
 
 _MAX_FEATURE_NOTES = 5
 
@@ -51,8 +51,8 @@ def initialize_config(
     ] = False,
 ) -> None:
     """Write a commented config for your data. Roles without an option are proposed from the table."""
-    from emorun.experiment.proposal.writer import check_config_path, propose_config, write_config
-    from emorun.output.protection import InputFiles, protect_file
+    from emorun.storage.protection import InputFiles, protect_file
+    from emorun.workflows.init.writer import check_config_path, propose_config, write_config
 
     config_path = output or Path(f"{data.resolve().stem.strip('<>')}.yaml")
     check_config_path(config_path, overwrite)
@@ -77,7 +77,7 @@ def validate_configs(
 ) -> None:
     """Check a config and its data; show the design, features, folds and estimated time."""
     from emorun.config.loader import load_config
-    from emorun.experiment.validation.description import is_extraction, validate_config
+    from emorun.workflows.validate.description import is_extraction, validate_config
 
     for path in config_paths:
         config = load_config(path, overrides or ())
@@ -87,7 +87,7 @@ def validate_configs(
 
 
 def _print_proposal(proposal: "Proposal") -> None:
-    from emorun.output.config_file import format_value
+    from emorun.report.config_file import format_value
 
     draft = proposal.draft
     for key, value in draft.settings.get("data", {}).items():

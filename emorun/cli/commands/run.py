@@ -12,7 +12,7 @@ from emorun.cli.console import print_results
 if TYPE_CHECKING:
     from emorun.config.loader import Config
     from emorun.engine.executor import Engine
-    from emorun.output.writer import RunOutput
+    from emorun.report.writer import RunOutput
 
 
 def register_commands(app: typer.Typer) -> None:
@@ -74,7 +74,7 @@ def rebuild_report(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rebuild the tables and the report of a finished run."""
-    from emorun.experiment.runner import rebuild_outputs
+    from emorun.workflows.run.runner import rebuild_outputs
 
     print_output(*rebuild_outputs(directory, output, overwrite))
 
@@ -88,8 +88,8 @@ def run_config(
     input_paths: Sequence[Path],
 ) -> None:
     """Run one experiment, and print its summary. `input_paths` are the files that `config` came from."""
-    from emorun.experiment.inputs import collect_inputs
-    from emorun.experiment.runner import execute_experiment, prepare_experiment
+    from emorun.workflows.inputs import collect_inputs
+    from emorun.workflows.run.runner import execute_experiment, prepare_experiment
 
     experiment, inputs = prepare_experiment(config, engine), collect_inputs([config], input_paths)
     print_output(*execute_experiment(experiment, name, engine, output, overwrite, inputs=inputs))

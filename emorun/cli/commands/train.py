@@ -7,7 +7,7 @@ import typer
 
 from emorun.cli import options
 from emorun.cli.console import print_line
-from emorun.errors import InputError, format_names
+from emorun.core.errors import InputError, format_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,11 +35,11 @@ def train_final_model(
     After an interruption, the same command resumes.
     """
     from emorun.config.loader import load_config
-    from emorun.experiment.inputs import collect_inputs
-    from emorun.experiment.training.checkpoints import open_training
-    from emorun.experiment.training.table import build_model
-    from emorun.output.model_file import check_output_file
-    from emorun.output.protection import protect_file
+    from emorun.storage.model_file import check_output_file
+    from emorun.storage.protection import protect_file
+    from emorun.workflows.inputs import collect_inputs
+    from emorun.workflows.train.checkpoints import open_training
+    from emorun.workflows.train.table import build_model
 
     config = load_config(config_path, overrides or ())
     collect_inputs([config], [config_path]).check_output(output)
@@ -73,12 +73,12 @@ def predict_data(
     overwrite: ReplaceFile = False,
 ) -> None:
     """Apply a trained model to new data."""
-    from emorun.experiment.inputs import collect_speech_inputs
-    from emorun.experiment.prediction.model import TrainedModel
-    from emorun.files import open_atomic
-    from emorun.output.csv_files import write_csv
-    from emorun.output.model_file import check_output_file, read_model
-    from emorun.output.protection import InputFiles, protect_file
+    from emorun.core.files import open_atomic
+    from emorun.storage.csv_files import write_csv
+    from emorun.storage.model_file import check_output_file, read_model
+    from emorun.storage.protection import InputFiles, protect_file
+    from emorun.workflows.inputs import collect_speech_inputs
+    from emorun.workflows.predict.model import TrainedModel
 
     if output.suffix.lower() in (".xlsx", ".xls", ".sav"):
         raise InputError(f"--output {output}: predictions are written as CSV. Use the suffix .csv.")

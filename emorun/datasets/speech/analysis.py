@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from emorun.config.audio import AudioSettings
+from emorun.core.errors import InputError, format_names
 from emorun.datasets.speech.recordings import bound_segments, list_recordings
 from emorun.datasets.speech.segments import TIME_TOLERANCE_SECONDS, LoadDiagnostics, Recording, Segment
-from emorun.errors import InputError, format_names
+from emorun.engine.tasks import Arrays, Task
 from emorun.features.mfcc import FRAME_SECONDS, HOP_LENGTH, HOP_SECONDS, detect_speech, split_frames
 from emorun.readers.audio import SAMPLING_RATE
-from emorun.tasks import Arrays, Task
 
 TaskRunner = Callable[[str, Sequence[Task]], list[Arrays]]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from emorun.config.audio import AudioSettings
-from emorun.dataset import Exclusion
+from emorun.core.dataset import Exclusion
+from emorun.core.errors import InputError, format_names
 from emorun.datasets.speech.layout import infer_layout
 from emorun.datasets.speech.segments import LoadDiagnostics, Segment
-from emorun.errors import InputError, format_names
 from emorun.readers.audio import AUDIO_SUFFIXES
 
 UNSUPPORTED_FORMAT = "not a supported audio format"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.audio import AudioSettings, EmbeddingSettings
-from emorun.dataset import Exclusion
+from emorun.core.dataset import Exclusion
 from emorun.datasets.speech.analysis import Extractor, TaskRunner, analyse_segments
 from emorun.datasets.speech.segments import LoadDiagnostics
 from emorun.datasets.speech.trials import build_roles

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
-from emorun.errors import InputError, format_names
+from emorun.core.errors import InputError, format_names
 
 _LABEL_WORDS = (
     "anger|angry|ang|rage|annoyed|irritation|frustrat(ed|ion)|fru|contempt|disgust(ed)?|dis|fear(ful)?|fea|"

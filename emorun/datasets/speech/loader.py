@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun import limits
 from emorun.config.audio import AudioSettings
 from emorun.config.base import SYNTHETIC_PATH
-from emorun.dataset import Dataset, Exclusion, combine_codes, encode_values
+from emorun.core import limits
+from emorun.core.dataset import Dataset, Exclusion, combine_codes, encode_values
+from emorun.core.errors import suggest_name
 from emorun.datasets.speech.analysis import AnalysedSegment, Extractor, TaskRunner, analyse_segments
 from emorun.datasets.speech.segments import LoadDiagnostics, Segment
 from emorun.datasets.speech.trials import find_blocks
-from emorun.errors import suggest_name
 from emorun.features.mfcc import FRAME_SECONDS, HOP_SECONDS, MFCC_NAMES, compute_speech_mfccs, detect_speech
 from emorun.readers.audio import MAX_FREQUENCY, SAMPLING_RATE, read_audio
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from emorun.core.errors import InputError
 from emorun.datasets.speech.segments import LoadDiagnostics, Segment
-from emorun.errors import InputError
 from emorun.readers.tables.table import Table, read_table
 
 _REMEDY = "A manifest needs the columns file, speaker and label."

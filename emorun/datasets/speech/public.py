@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
+from emorun.core.errors import InputError, suggest_name
+from emorun.core.files import open_atomic
 from emorun.datasets.speech.directory import EMODB_SCHEME, RAVDESS_SCHEME, NamingScheme
-from emorun.errors import InputError, suggest_name
-from emorun.files import open_atomic
 
 MANIFEST_NAME = "manifest.csv"
 AUDIO_DIRECTORY = "wav"

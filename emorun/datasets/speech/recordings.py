@@ -10,7 +10,8 @@ from pathlib import Path
 
 from emorun.config.audio import AudioSettings
 from emorun.config.base import SYNTHETIC_PATH
-from emorun.dataset import Exclusion
+from emorun.core.dataset import Exclusion
+from emorun.core.errors import InputError, format_names, suggest_name
 from emorun.datasets.speech import synthetic as synthetic_speech
 from emorun.datasets.speech.directory import list_audio_files, parse_file_names
 from emorun.datasets.speech.segments import (
@@ -20,7 +21,6 @@ from emorun.datasets.speech.segments import (
     Segment,
     remove_overlaps,
 )
-from emorun.errors import InputError, format_names, suggest_name
 from emorun.features.mfcc import get_min_frequency
 from emorun.readers.annotations import find_annotation_file, read_tier
 from emorun.readers.audio import AUDIO_SUFFIXES, MAX_FREQUENCY, AudioInfo, read_audio, read_audio_info

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun.dataset import Exclusion
-from emorun.errors import InputError
+from emorun.core.dataset import Exclusion
+from emorun.core.errors import InputError
 from emorun.features.mfcc import FRAME_SECONDS
 from emorun.readers.audio import MAX_FREQUENCY
 

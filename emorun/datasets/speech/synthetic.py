@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
+from emorun.core.seeding import derive_seed
 from emorun.datasets.speech.segments import Recording, Segment
 from emorun.readers.audio import SAMPLING_RATE
-from emorun.seeding import derive_seed
 
 SPEAKERS = ("s1", "s2", "s3", "s4", "s5", "s6")
 CLASS_NAMES = ("positive", "negative")  # low and high arousal

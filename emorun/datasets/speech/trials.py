@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.table import BLOCK_COLUMN
-from emorun.dataset import encode_values
+from emorun.core.dataset import encode_values
 from emorun.datasets.blocks import add_trial_ids
 from emorun.datasets.speech.segments import Segment
 

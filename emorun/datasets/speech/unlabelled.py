@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from emorun.core.errors import InputError
 from emorun.datasets.speech.directory import list_audio_files
 from emorun.datasets.speech.manifest import read_manifest
 from emorun.datasets.speech.recordings import bound_segments, resolve_file
 from emorun.datasets.speech.segments import LoadDiagnostics, Segment
-from emorun.errors import InputError
 from emorun.readers.audio import AUDIO_SUFFIXES, read_audio_info
 from emorun.readers.audio_decoders import check_decoder
 

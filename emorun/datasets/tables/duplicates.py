@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from emorun.dataset import Dataset
+from emorun.core.dataset import Dataset
+from emorun.core.errors import InputError, format_names
 from emorun.datasets.tables.design_columns import hash_values
-from emorun.errors import InputError, format_names
 from emorun.readers.tables.table import Table
 
 # The expected number of coincidences in a table below which one counts as a copy.

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.table import DataSettings
-from emorun.dataset import Exclusion
+from emorun.core.dataset import Exclusion
+from emorun.core.errors import InputError, format_names, suggest_name
+from emorun.core.patterns import match_names
 from emorun.datasets.tables.roles import Roles
-from emorun.errors import InputError, format_names, suggest_name
-from emorun.patterns import match_names
 from emorun.readers.tables.cells import is_ambiguous_number
 from emorun.readers.tables.table import UNNAMED_PATTERN, Table
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from emorun.config.table import PreprocessingSettings
-from emorun.dataset import Dataset, Exclusion, LabelDependentFeatures, combine_codes
+from emorun.core.dataset import Dataset, Exclusion, LabelDependentFeatures, combine_codes
+from emorun.core.errors import InputError, format_names, suggest_name
+from emorun.core.patterns import match_names
 from emorun.datasets.tables.labels import match_values
 from emorun.datasets.tables.preprocessing import merge_trials
 from emorun.datasets.tables.roles import Roles, read_ids
-from emorun.errors import InputError, format_names, suggest_name
 from emorun.features import reactivity
-from emorun.patterns import match_names
 from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.table import Table
 

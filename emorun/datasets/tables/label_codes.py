@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from emorun.dataset import combine_codes
+from emorun.core.dataset import combine_codes
 from emorun.datasets.tables.design_columns import stack_columns
 
 _MIN_ACCURACY = 0.95

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from emorun.config.table import DataSettings
-from emorun.dataset import Exclusion
-from emorun.errors import InputError, format_names, suggest_name
+from emorun.core.dataset import Exclusion
+from emorun.core.errors import InputError, format_names, suggest_name
 from emorun.readers.tables.cells import normalize_text, parse_number
 from emorun.readers.tables.table import Table
 

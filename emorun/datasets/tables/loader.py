@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from emorun import limits
 from emorun.config.table import PreprocessingSettings, TableConfig
-from emorun.dataset import Dataset, Exclusion, combine_codes, encode_values
+from emorun.core import limits
+from emorun.core.dataset import Dataset, Exclusion, combine_codes, encode_values
+from emorun.core.errors import InputError
 from emorun.datasets.blocks import merge_groups
 from emorun.datasets.tables import labels as table_labels
 from emorun.datasets.tables.design_columns import find_design_columns
@@ -23,7 +24,6 @@ from emorun.datasets.tables.preprocessing import (
 )
 from emorun.datasets.tables.roles import Roles, find_roles, read_ids
 from emorun.datasets.tables.source import LongTable, open_long_table, read_design
-from emorun.errors import InputError
 from emorun.features.reactivity import reduce_groups
 
 

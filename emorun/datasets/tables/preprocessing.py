@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from emorun.dataset import Dataset, Exclusion, combine_codes
-from emorun.errors import InputError
+from emorun.core.dataset import Dataset, Exclusion, combine_codes
+from emorun.core.errors import InputError
 from emorun.features.reactivity import average_groups, reduce_groups
-from emorun.preprocessing import replace_labels, standardize_subjects
+from emorun.features.scaling import replace_labels, standardize_subjects
 
 # A subject has nearly one label if one class holds more than this share of their class-weighted rows.
 _MAX_CLASS_SHARE = 0.8

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emorun.config.table import BLOCK_COLUMN, DataSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.table import Table
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from emorun.config.base import SYNTHETIC_PATH
 from emorun.config.table import DataSettings
-from emorun.dataset import Dataset, combine_codes
+from emorun.core.dataset import Dataset, combine_codes
 from emorun.datasets.tables.roles import Roles, get_role_names, read_ids
 from emorun.datasets.tables.synthetic import simulate_physiology
 from emorun.datasets.tables.wide import get_wide_fields, reshape_wide

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.table import TableConfig
-from emorun.dataset import Dataset, combine_codes
+from emorun.core.dataset import Dataset, combine_codes
+from emorun.core.errors import InputError, format_names
+from emorun.core.patterns import match_names
 from emorun.datasets.tables.features import read_features
 from emorun.datasets.tables.intervals import find_baseline_rows, reduce_intervals
 from emorun.datasets.tables.preprocessing import aggregate_trials
 from emorun.datasets.tables.roles import Roles, find_roles, get_role_names, read_ids
 from emorun.datasets.tables.source import LongTable, open_long_table, read_design
 from emorun.datasets.tables.wide import get_wide_fields
-from emorun.errors import InputError, format_names
-from emorun.patterns import match_names
 from emorun.readers.tables.table import Table
 
 # A new table needs the column of one of these roles only if a preprocessing step uses it.

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from emorun.config.table import DataSettings
+from emorun.core.errors import InputError, format_names
+from emorun.core.patterns import match_names
 from emorun.datasets.tables.roles import get_role_names
-from emorun.errors import InputError, format_names
-from emorun.patterns import match_names
 from emorun.readers.tables.cells import normalize_text
 from emorun.readers.tables.grid import check_shape
 from emorun.readers.tables.table import Table

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy import signal as scipy_signal
 
-from emorun.errors import import_extra
+from emorun.core.errors import import_extra
 from emorun.features.physiology.base import (
     filter_band,
     reduce_rate,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from emorun.errors import InputError, format_names
+from emorun.core.errors import InputError, format_names
 from emorun.readers.recordings.signal import ADC_COUNTS, Signal
 
 _Conversion = Callable[[np.ndarray], np.ndarray]

@@ -12,7 +12,7 @@ from llvmlite import binding as llvm
 from numba.core import event
 from platformdirs import user_cache_path
 
-from emorun.files import compute_source_digest, create_cache_directory
+from emorun.core.files import compute_source_digest, create_cache_directory
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _DEFAULT_MAX_UNROLL_COUNT = 2**32 - 1  # LLVM's

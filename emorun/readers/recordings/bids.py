@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.signal import Signal, find_channel
 from emorun.readers.recordings.text_file import Layout, parse_samples, read_cells
 from emorun.readers.text import decode_text

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError, import_extra
+from emorun.core.errors import InputError, import_extra
 from emorun.readers.recordings.clock import Clock, parse_clock
 from emorun.readers.recordings.signal import Signal, find_channel
 from emorun.readers.recordings.size import check_sample_count

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import find_time_scale, parse_clock
 from emorun.readers.recordings.signal import Signal, find_channel
 from emorun.readers.recordings.text_file import Head, Layout, parse_samples, read_cells

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings import heart_periods
 from emorun.readers.recordings.header import Header, read_header
 from emorun.readers.recordings.signal import Signal, find_channel

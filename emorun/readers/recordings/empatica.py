@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import Clock, find_unix_scale, parse_clock
 from emorun.readers.recordings.heart_periods import make_period_signal
 from emorun.readers.recordings.signal import Signal, find_channel

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.bids import is_bids_file, list_bids_sidecars, read_bids
 from emorun.readers.recordings.binary import list_wfdb_files, read_acq, read_edf, read_wfdb
 from emorun.readers.recordings.heart_periods import convert_sampled_periods

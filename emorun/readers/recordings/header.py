@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import TIME_OF_DAY_PATTERN
 from emorun.readers.recordings.signal import match_channels, split_unit
 from emorun.readers.recordings.text_file import Head, Layout

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import Clock, find_time_scale, find_unix_scale
 from emorun.readers.recordings.sampling import estimate_offsets, find_lasting_shifts
 from emorun.readers.recordings.signal import Signal

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import Clock, find_time_scale, parse_clock, parse_times_of_day
 from emorun.readers.recordings.signal import Signal, find_channel
 from emorun.readers.recordings.size import check_text_size, open_recording

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import parse_clock
 from emorun.readers.recordings.sampling import Grid
 from emorun.readers.recordings.signal import ADC_COUNTS, Signal, find_channel, match_channels

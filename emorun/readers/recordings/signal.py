@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun.errors import InputError, format_names, suggest_name
+from emorun.core.errors import InputError, format_names, suggest_name
 from emorun.readers.recordings.clock import Clock
 from emorun.readers.tables.cells import normalize_column_name
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun import limits
-from emorun.errors import InputError
+from emorun.core import limits
+from emorun.core.errors import InputError
 
 _CHUNK_BYTES = 1 << 20
 _REMEDY = "Divide the recording."

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings.size import check_text_size, open_recording
 from emorun.readers.tables.cells import is_na_text, parse_number
 from emorun.readers.text import detect_encoding

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError, format_names, suggest_name
+from emorun.core.errors import InputError, format_names, suggest_name
 from emorun.readers.recordings import biopac_text, labchart, opensignals
 from emorun.readers.recordings.delimited import read_delimited_signals
 from emorun.readers.recordings.empatica import find_sensor, read_empatica

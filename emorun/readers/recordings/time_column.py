@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emorun.config.recordings import RecordingSettings
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.recordings import clock
 from emorun.readers.recordings.sampling import estimate_step, find_packets
 from emorun.readers.recordings.signal import find_channel, split_unit

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from emorun import limits
-from emorun.errors import InputError
+from emorun.core import limits
+from emorun.core.errors import InputError
 from emorun.readers.recordings.clock import Clock
 from emorun.readers.recordings.sampling import Grid, find_packets, fit_grid
 from emorun.readers.recordings.signal import Signal

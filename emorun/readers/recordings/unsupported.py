@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 
 SUPPORTED_FORMATS = "delimited text, BIOPAC, LabChart text, OpenSignals text, EDF, WFDB, BIDS or Empatica E4"
 

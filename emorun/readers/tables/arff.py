@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.tables.delimited import parse_rows
 from emorun.readers.tables.grid import Grid, check_shape, convert_series
 from emorun.readers.tables.text_file import TextFile

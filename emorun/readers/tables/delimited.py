@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 from emorun.readers.tables.cells import (
     detect_decimal,
     format_cell,

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Literal
 
-from emorun.errors import InputError
+from emorun.core.errors import InputError
 
 TableFormat = Literal["workbook", "spss", "arff", "delimited"]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from emorun import limits
-from emorun.errors import InputError
+from emorun.core import limits
+from emorun.core.errors import InputError
 from emorun.readers.tables.cells import format_cell, normalize_column_name, parse_number
 
 MAX_HEADER_ROW = 200

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from emorun.errors import InputError, import_extra
+from emorun.core.errors import InputError, import_extra
 from emorun.readers.tables.grid import Grid, check_shape, convert_series
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emorun import limits
-from emorun.errors import InputError, format_names, suggest_name
+from emorun.core import limits
+from emorun.core.errors import InputError, format_names, suggest_name
 from emorun.readers.tables.arff import read_arff
 from emorun.readers.tables.cells import (
     detect_decimal,

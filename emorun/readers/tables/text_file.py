@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from emorun.errors import InputError
-from emorun.files import describe_files
+from emorun.core.errors import InputError
+from emorun.core.files import describe_files
 from emorun.readers.text import detect_encoding
 
 _CHUNK_BYTES = 1 << 20

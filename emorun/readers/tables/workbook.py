@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from emorun import limits
-from emorun.errors import InputError, format_names, suggest_name
+from emorun.core import limits
+from emorun.core.errors import InputError, format_names, suggest_name
 from emorun.readers.tables.cells import detect_decimal, format_cell, normalize_text
 from emorun.readers.tables.grid import (
     MAX_HEADER_ROW,

@@ -1,0 +1,1 @@
+"""Errors, limits, files, seeds, scores and the Dataset value."""

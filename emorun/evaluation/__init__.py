@@ -1,0 +1,1 @@
+"""From a dataset to fold results: plans, pipelines, tuning and permutations."""

@@ -1,1 +1,0 @@
-"""`emorun init`: proposes a config for some data."""

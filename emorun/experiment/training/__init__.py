@@ -1,1 +1,0 @@
-"""`emorun train`: tunes and fits a final model."""

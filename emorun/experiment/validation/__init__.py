@@ -1,1 +1,0 @@
-"""`emorun validate`: describes a run and estimates its time."""

@@ -1,1 +1,0 @@
-"""Stored results, tables, figures and reports."""

@@ -1,1 +1,0 @@
-"""Tables, summary and report of a table experiment."""

@@ -1,0 +1,1 @@
+"""Summaries, methods text, figures and HTML pages."""

@@ -1,0 +1,1 @@
+"""The summary and report of the speech study."""

@@ -1,0 +1,1 @@
+"""Outer and inner folds, as row indices."""

@@ -1,0 +1,1 @@
+"""What users keep: output directories, stored runs and model files."""

@@ -1,0 +1,1 @@
+"""Result tables, derived from fold results."""

@@ -1,0 +1,1 @@
+"""`emorun init`: proposes a config."""

@@ -1,0 +1,1 @@
+"""`emorun run`: a config to its output directory."""

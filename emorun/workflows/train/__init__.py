@@ -1,0 +1,1 @@
+"""`emorun train`: evaluates, tunes and fits a final model."""

@@ -1,0 +1,1 @@
+"""`emorun validate`: checks a config, and estimates its work."""
