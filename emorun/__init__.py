@@ -8,10 +8,10 @@ __version__ = "0.2.0"
 # Imported on first use, so that the command line starts without numba or scikit-learn.
 _PUBLIC_MODULES = {
     "InputError": "emorun.core.errors",
-    "load_results": "emorun.api",
-    "run_experiment": "emorun.api",
-    "train_model": "emorun.model_api",
-    "load_model": "emorun.model_api",
+    "load_results": "emorun.api.experiments",
+    "run_experiment": "emorun.api.experiments",
+    "train_model": "emorun.api.models",
+    "load_model": "emorun.api.models",
     "TrainedModel": "emorun.workflows.predict.model",
     "LDAClassifier": "emorun.estimators.classifiers",
     "QDAClassifier": "emorun.estimators.classifiers",

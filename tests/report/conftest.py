@@ -1,6 +1,6 @@
 import pytest
 
-from tests.report.helpers import make_frame, run_report
+from tests.factories.reports import make_frame, run_report
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from emorun.report.references import REFERENCES
-from tests.report.helpers import assert_citations_match, make_frame, read_methods, run_report
+from tests.factories.reports import assert_citations_match, make_frame, read_methods, run_report
 
 
 def test_each_reference_matches_its_citation():

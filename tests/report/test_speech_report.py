@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from emorun.workflows.run.runner import rebuild_outputs
-from tests.report.helpers import (
+from tests.factories.reports import (
     SPECIAL_NAMES,
     assert_citations_match,
     read_figure_texts,

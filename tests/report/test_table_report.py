@@ -6,7 +6,7 @@ import yaml
 
 from emorun.config.loader import build_config
 from emorun.workflows.run.runner import rebuild_outputs
-from tests.report.helpers import Page, make_frame, read_figure_texts, read_methods, run_report
+from tests.factories.reports import Page, make_frame, read_figure_texts, read_methods, run_report
 
 HEADLINE = "cv == 'subject-stimulus' and tuning == 'nested' and model == 'best'"
 STUDY_TUNING = "cv == 'subject-stimulus' and tuning == 'non-nested'"

@@ -14,7 +14,7 @@ from emorun.report.document import Report
 from emorun.report.figure_axes import make_category_axis, make_numeric_axis
 from emorun.report.figures import draw_heatmap, use_figure_settings
 from emorun.report.page import render_methods
-from tests.report.helpers import SPECIAL_NAMES, make_frame, read_figure_texts, read_methods, run_report
+from tests.factories.reports import SPECIAL_NAMES, make_frame, read_figure_texts, read_methods, run_report
 
 
 def test_special_names_stay_text_without_warnings(tmp_path, capfd):

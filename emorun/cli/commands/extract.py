@@ -25,7 +25,8 @@ def extract_features(
     import shlex
 
     from emorun.config.loader import load_config
-    from emorun.workflows.extract.runner import QUALITY_PAGE, RUN_CONFIG_FILE, execute_extraction
+    from emorun.workflows.extract.plan import QUALITY_PAGE
+    from emorun.workflows.extract.runner import RUN_CONFIG_FILE, execute_extraction
     from emorun.workflows.inputs import collect_inputs
 
     config, engine = load_config(config_path, overrides or ()), options.create_engine(jobs, scheduler)

@@ -21,7 +21,7 @@ from emorun.readers.recordings.formats import list_recording_files
 from emorun.report.quality_page import DATA_DIRECTORY, RecordingResult, plan_page_files
 from emorun.report.quality_signals import encode_signals
 from emorun.workflows.extract.design import list_supported_schemes
-from emorun.workflows.extract.runner import QUALITY_PAGE, Extraction, ExtractionPlan
+from emorun.workflows.extract.plan import QUALITY_PAGE, Extraction, ExtractionPlan
 
 _FILE_NAMES = ("intervals.csv", "trials.csv", "quality.csv", QUALITY_PAGE, DATA_DIRECTORY)
 

@@ -1,11 +1,7 @@
 """`emorun extract`: recordings to a feature table, beside the config that evaluates it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from emorun.config.loader import Config
 from emorun.config.recordings import RecordingsConfig
@@ -17,29 +13,11 @@ from emorun.storage.csv_files import write_csv
 from emorun.storage.metadata import create_run_info, write_metadata
 from emorun.storage.protection import InputFiles
 from emorun.storage.state import METADATA_FILE
+from emorun.workflows.extract.plan import Extraction, ExtractionPlan
 from emorun.workflows.inputs import collect_inputs
 from emorun.workflows.run.runner import open_run
 
 RUN_CONFIG_FILE = "config.yaml"
-QUALITY_PAGE = "quality.html"
-
-
-@dataclass(frozen=True)
-class Extraction:
-    tables: dict[str, pd.DataFrame]  # by file name
-    run_settings: dict[str, Any]
-    summary: list[str]
-    # Further files by name. Each is rendered when it is written, so that only one is in memory.
-    files: dict[str, Callable[[], str]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class ExtractionPlan:
-    """Checked input, ready to be extracted."""
-
-    data_digest: str
-    file_names: tuple[str, ...]
-    extract_features: Callable[[Engine], Extraction]
 
 
 def execute_extraction(

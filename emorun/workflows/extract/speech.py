@@ -16,7 +16,7 @@ from emorun.datasets.speech.recordings import list_recordings
 from emorun.datasets.speech.segments import LoadDiagnostics
 from emorun.engine.executor import Engine
 from emorun.workflows.extract.design import list_supported_schemes
-from emorun.workflows.extract.runner import Extraction, ExtractionPlan
+from emorun.workflows.extract.plan import Extraction, ExtractionPlan
 
 _FILE_NAMES = ("trials.csv", "segments.csv", "exclusions.csv")
 
