@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from enum import IntEnum
 
 import numpy as np
+import pandas as pd
 
 from emorun.config.recordings import RecordingSettings
 from emorun.core.errors import InputError
@@ -18,6 +19,7 @@ TOLERANCE_SECONDS = 0.05
 
 _TIME_REMEDY = "Give it in seconds, as a Unix time, or as an ISO date such as 2024-03-01T14:05:00Z."
 _DATE_SPACE_PATTERN = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?) +(?=\d\d?:)")
+_YEAR_LAST_PATTERN = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?|[A-Za-z]{3,9})[-/. ]+\d{4},? +\d\d?:\d\d")
 _MIN_ZONE_OFFSET_SECONDS = 3600
 
 
@@ -34,12 +36,13 @@ class EventTimes:
 
 
 def read_time_column(table: Table, name: str, time_zone: str | None) -> EventTimes:
-    is_date = np.array([bool(DATE_PATTERN.match(text)) for text in table.get_text(name)])
+    texts = _convert_year_last_dates(table, name)
+    is_date = np.array([bool(DATE_PATTERN.match(text)) for text in texts])
     seconds, forms = np.full(table.n_rows, np.nan), np.zeros(table.n_rows, np.int64)
     numbers = table.select_rows(~is_date).get_numbers(name, remedy=_TIME_REMEDY)
     for index, number in zip(np.flatnonzero(~is_date).tolist(), numbers, strict=True):
         seconds[index], forms[index] = _interpret_number(number)
-    for index, text in zip(np.flatnonzero(is_date).tolist(), table.get_text(name)[is_date], strict=True):
+    for index, text in zip(np.flatnonzero(is_date).tolist(), texts[is_date], strict=True):
         seconds[index], forms[index] = _parse_time(text, time_zone, f"{table.locate_row(index)}: {name}")
     return EventTimes(seconds, forms)
 
@@ -52,6 +55,25 @@ def read_time_lists(table: Table, name: str, time_zone: str | None) -> list[Even
         times = [_parse_time(text, time_zone, f"{table.locate_row(index)}: {name}") for text in texts]
         lists.append(EventTimes(*np.array(times, np.float64).reshape(-1, 2).T))
     return lists
+
+
+def _convert_year_last_dates(table: Table, name: str) -> np.ndarray:
+    """Return the cells of the column `name`, with dates as a spreadsheet saves them in ISO form."""
+    texts = table.get_text(name).astype(object)
+    matches = {index: match for index, text in enumerate(texts) if (match := _YEAR_LAST_PATTERN.match(text))}
+    pairs = [(int(match[1]), int(match[3])) for match in matches.values() if match[3].isdigit()]
+    is_day_first = any(match[2] == "." for match in matches.values()) or any(pair[0] > 12 for pair in pairs)
+    if not is_day_first and all(max(pair) <= 12 for pair in pairs) and any(a != b for a, b in pairs):
+        index = next(iter(matches))
+        raise InputError(
+            f"{table.locate_row(index)}: {name} {texts[index]!r} can start with the day or with the month. "
+            f"{_TIME_REMEDY}"
+        )
+    for index in matches:
+        date = pd.to_datetime(texts[index], format="mixed", dayfirst=is_day_first, errors="coerce")
+        if pd.notna(date):
+            texts[index] = date.isoformat()
+    return texts
 
 
 def _interpret_number(number: float) -> tuple[float, TimeForm]:

@@ -24,6 +24,7 @@ from emorun.readers.tables.table import Table, read_table
 
 _COLUMNS = ("file", "subject", "emotion", "onset", "duration")
 _MAX_LISTED_ERRORS = 30
+_MAX_OVERHANG_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ def read_event_signals(recording: RecordingEvents, settings: RecordingSettings) 
         raise InputError(f"{recording.locations[0]}: {error}") from error
     first = min(signal.start_time for signal in signals.values())
     last = max(signal.end_time for signal in signals.values())
-    is_outside = (starts < first - TOLERANCE_SECONDS) | (ends > last + TOLERANCE_SECONDS)
+    # Onsets are often whole seconds, and the channels of a device stop at slightly different times.
+    tolerances = np.clip(0.01 * (ends - starts), TOLERANCE_SECONDS, _MAX_OVERHANG_SECONDS)
+    is_outside = (starts < first - tolerances) | (ends > last + tolerances)
     # Heart periods end with the last beat that the device detected, which can be long before the session did.
     if signals.keys() == {"ibi"} and (
         not len(signals["ibi"].values) or ((starts < last) & (ends > first)).any()

@@ -69,6 +69,28 @@ def test_utc_is_not_assumed_where_another_zone_fits_too(tmp_path):
         measure_level(tmp_path, "2024-07-01T13:06:35Z", "a.edf")
 
 
+@pytest.mark.parametrize(
+    "date_format", ["%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M:%S"]
+)
+@pytest.mark.parametrize("day", [1, 14])
+def test_onsets_as_a_spreadsheet_saves_them(tmp_path, date_format, day):
+    start = START.replace(day=day, hour=15)
+    write_recording(tmp_path, start.timestamp() + TIMES)
+    onset = (start + pd.Timedelta(seconds=20)).strftime(date_format)
+    if day == 1 and "/" in date_format:
+        with pytest.raises(InputError, match="can start with the day or with the month"):
+            measure_level(tmp_path, onset)
+    else:
+        assert measure_level(tmp_path, onset)[0] == pytest.approx(3.5, abs=1e-3)
+
+
+def test_an_event_may_pass_the_end_of_its_recording_slightly(tmp_path):
+    write_recording(tmp_path, TIMES)
+    assert measure_level(tmp_path, 50.09)[0] == pytest.approx(6.5, abs=0.01)
+    with pytest.raises(InputError, match="lies outside"):
+        measure_level(tmp_path, 50.2)
+
+
 def test_seconds_refer_to_the_time_column_or_to_the_first_sample(tmp_path):
     write_recording(tmp_path, TIMES + 100)
     level, notes = measure_level(tmp_path, 120)

@@ -32,7 +32,7 @@ def test_finding_gives_the_nested_score_of_the_most_general_scheme(study):
     score, lower, upper = map(format_percent, row[["score", "ci_lower", "ci_upper"]])
     assert format_finding(*study) == (
         f"On synthetic data, for new subjects and these stimuli, balanced accuracy is {score}% "
-        f"(95% CI {lower} to {upper}%; chance 33.3%; corrected t-test p < 0.001)."
+        f"(95% CI {lower} to {upper}%; chance 33.3%; one-sided corrected t-test p < 0.001)."
     )
     assert describe_run(study[0])["synthetic"] is True
 

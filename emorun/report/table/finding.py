@@ -99,7 +99,7 @@ def _format_result(results: TableResults, row: Any) -> str:
     if not math.isnan(row.p_value):
         p_value = format_p_value(row.p_value)
         relation = p_value.replace("<", "< ") if "<" in p_value else f"= {p_value}"
-        details.append(f"{TEST_NAMES[row.test]} p {relation}")
+        details.append(f"one-sided {TEST_NAMES[row.test]} p {relation}")
     text = (
         f"{format_scope(results.dataset, row.cv)}, {format_score_name(results)} is "
         f"{format_percent(row.score)}% ({'; '.join(details)})"

@@ -78,9 +78,10 @@ def describe_tests(results: TableResults, tables: Tables) -> list[str]:
         )
     if not stimulus_schemes:
         return [*sentences, "All inference is conditional on the stimuli used."]
-    conditional = [f"the results under {name}" for name in names if name not in stimulus_schemes]
+    other_schemes = [name for name in names if name not in stimulus_schemes]
+    conditional = [f"the results under {join_words(other_schemes)}"] if other_schemes else []
     if has_subjects and len(tables["comparisons"]):
         conditional.append("the comparisons of models")
     if conditional:
-        sentences.append(f"{join_words(conditional).capitalize()} are conditional on the stimuli used.")
+        sentences.append(f"{', and '.join(conditional).capitalize()} are conditional on the stimuli used.")
     return sentences
