@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
+from scipy import ndimage
 from scipy import signal as scipy_signal
 
 from emorun.readers.recordings.signal import Signal
+
+_GAP_MARGIN_SECONDS = 1.0
 
 # Takes the start and end of a window in s.
 WindowMeasure = Callable[[float, float], float]
@@ -75,6 +78,16 @@ def reduce_rate(signal: Signal, minimum_rate: float) -> Signal:
 def select_events(times: np.ndarray, start: float, end: float) -> slice:
     """Return the positions of the ascending `times` that lie in a window."""
     return slice(*np.searchsorted(times, [start, end]))
+
+
+def detect_gaps(
+    signal: Signal, is_missing: np.ndarray, starts: np.ndarray, ends: np.ndarray, min_seconds: float
+) -> np.ndarray:
+    """Mark the spans at a gap of `min_seconds`, which can hide an event or leave a false peak beside it."""
+    size = max(2, round(min_seconds * signal.sampling_rate))
+    gap_times = signal.convert_to_times(np.flatnonzero(ndimage.minimum_filter1d(is_missing, size)))
+    margin = _GAP_MARGIN_SECONDS
+    return np.searchsorted(gap_times, ends + margin) > np.searchsorted(gap_times, starts - margin)
 
 
 def make_mean_measure(signal: Signal, values: np.ndarray) -> WindowMeasure:

@@ -5,6 +5,7 @@ from scipy import signal as scipy_signal
 
 from emorun.features.physiology.base import (
     Analysis,
+    detect_gaps,
     filter_band,
     make_mean_measure,
     reduce_rate,
@@ -19,9 +20,10 @@ MIN_RESPONSE_AMPLITUDE = 0.02  # µS
 _MIN_RATE_SECONDS = 5.0
 _CHORD_SECONDS = 4.0
 _NOISE_FACTOR = 7.0
+_MIN_GAP_SECONDS = 1.5  # interpolation over a shorter one leaves no corner
 
 
-def analyze_eda(signal: Signal) -> Analysis:
+def analyze_eda(signal: Signal, is_missing: np.ndarray) -> Analysis:
     """A response is a phasic peak of at least MIN_RESPONSE_AMPLITUDE that stands out of the noise."""
     reduced = reduce_rate(signal, 20)
     rate = reduced.sampling_rate
@@ -37,7 +39,12 @@ def analyze_eda(signal: Signal) -> Analysis:
         smoothed.take(peaks + sign * round(_CHORD_SECONDS / 2 * rate), mode="clip") for sign in (-1, 1)
     )
     is_response = smoothed[peaks] - (before + after) / 2 >= threshold
-    times = reduced.convert_to_times(peaks[is_response])
+    peak_times = reduced.convert_to_times(peaks)
+    margin = _MIN_GAP_SECONDS / 2
+    is_response &= ~detect_gaps(
+        signal, is_missing, peak_times - margin, peak_times + margin, _MIN_GAP_SECONDS
+    )
+    times = peak_times[is_response]
 
     def measure_response_rate(start: float, end: float) -> float:
         require_sampling_rate(signal, 3)
@@ -52,5 +59,5 @@ def analyze_eda(signal: Signal) -> Analysis:
         "responses",
         times,
         note,
-        reduced.convert_to_times(peaks[~is_response]),
+        peak_times[~is_response],
     )

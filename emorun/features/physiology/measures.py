@@ -82,7 +82,7 @@ def measure_recording(
         "ibi": lambda signal: heart_periods.analyze_heart_periods(heart_periods.judge_period_series(signal)),
         "icg": lambda signal: impedance.analyze_icg(signal, get_checked("ecg").signal, get_ecg_beats()),
         "bp": cycles.analyze_blood_pressure,
-        "eda": electrodermal.analyze_eda,
+        "eda": lambda signal: electrodermal.analyze_eda(signal, get_checked("eda").defects["missing"]),
         "resp": lambda signal: respiration.analyze_respiration(
             signal, get_checked("resp").defects["missing"]
         ),

@@ -7,6 +7,7 @@ from scipy import signal as scipy_signal
 from emorun.features.physiology.base import (
     Analysis,
     compute_log_steps,
+    detect_gaps,
     filter_band,
     reduce_rate,
     require_quality,
@@ -22,7 +23,6 @@ _MIN_DEPTH_STEPS = 1.5  # of the converter; quantised drift gives cycles of one 
 _FLOW_CUTOFF = 0.7  # Hz, below the pulse
 _MIN_INSPIRATION_SHARE = 0.5  # of the largest peak of the flow in a cycle
 _MIN_GAP_SECONDS = 0.5  # interpolation restores a shorter one
-_GAP_MARGIN_SECONDS = 1.0
 # The next limits apply to this number of neighbouring cycles.
 _NEIGHBOR_COUNT = 15
 _MAX_REGULAR_STEP = 0.65  # the sum of the logarithmic steps of period and depth
@@ -58,7 +58,7 @@ def analyze_respiration(signal: Signal, is_missing: np.ndarray) -> Analysis:
         _MAX_DRIFT_SHARE * ndimage.uniform_filter1d(periods, _NEIGHBOR_COUNT, mode="mirror")
     )
     is_breath = ~is_drift & (periods >= _BREATH_RANGE[0]) & (periods <= _BREATH_RANGE[1])
-    is_breath &= ~_detect_gaps(signal, is_missing, times)
+    is_breath &= ~detect_gaps(signal, is_missing, times[:-1], times[1:], _MIN_GAP_SECONDS)
 
     def select_breaths(start: float, end: float) -> np.ndarray:
         indices = np.arange(len(times))[select_events(times, start, end)][:-1]
@@ -80,14 +80,6 @@ def analyze_respiration(signal: Signal, is_missing: np.ndarray) -> Analysis:
     }
     is_accepted = np.append(is_breath, False) | np.insert(is_breath, 0, False)
     return Analysis(measures, "breaths", times[is_accepted], rejected_times=times[~is_accepted])
-
-
-def _detect_gaps(signal: Signal, is_missing: np.ndarray, peak_times: np.ndarray) -> np.ndarray:
-    """Return the cycles with a gap, which can hide a breath or leave a false peak at its edge."""
-    size = max(2, round(_MIN_GAP_SECONDS * signal.sampling_rate))
-    gap_times = signal.convert_to_times(np.flatnonzero(ndimage.minimum_filter1d(is_missing, size)))
-    firsts = np.searchsorted(gap_times, peak_times[:-1] - _GAP_MARGIN_SECONDS)
-    return np.searchsorted(gap_times, peak_times[1:] + _GAP_MARGIN_SECONDS) > firsts
 
 
 def _count_inspirations(volume: np.ndarray, peaks: np.ndarray, sampling_rate: float) -> np.ndarray:

@@ -33,7 +33,9 @@ def read_text_file(path: Path, names: Sequence[str], settings: RecordingSettings
 
 def list_session_files(directory: Path) -> list[Path]:
     paths = (path for path in directory.iterdir() if path.suffix.lower() in (".csv", ".tsv", ".txt"))
-    return sorted(path for path in paths if path.is_file() and not path.name.startswith("."))
+    # A session's directory can also hold the tables that were extracted from it.
+    prefixes = (".", "intervals.", "trials.", "quality.") if (directory / ".emorun").is_dir() else "."
+    return sorted(path for path in paths if path.is_file() and not path.name.startswith(prefixes))
 
 
 def read_session(directory: Path, names: Sequence[str], settings: RecordingSettings) -> list[Signal]:

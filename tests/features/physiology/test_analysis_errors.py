@@ -25,7 +25,7 @@ def test_extract_without_neurokit2_gives_the_install_command(tmp_path):
 
 @pytest.mark.parametrize("error_type", [ValueError, IndexError])
 def test_an_unexpected_error_is_not_reported_as_a_defect(monkeypatch, error_type):
-    def raise_error(_):
+    def raise_error(*_):
         raise error_type("unexpected")
 
     monkeypatch.setattr(electrodermal, "analyze_eda", raise_error)

@@ -176,3 +176,12 @@ def test_a_gap_does_not_lengthen_a_breath(gap_start):
     values, _ = measure_signals([(0, 60)], resp=(volume, 25, "ml"))
     assert values["RR"] == pytest.approx([15], abs=0.1)
     assert values["Vt"] == pytest.approx([500], rel=0.02)
+
+
+@pytest.mark.parametrize("rate", [4, 100])
+def test_the_edge_of_a_gap_is_no_response(rate):
+    times = make_times(300, rate)
+    values = 5 + np.sin(times / 15)
+    assert not len(analyze_signal("eda", values, rate, "µS").event_times)
+    values[(times > 95) & (times < 135)] = np.nan
+    assert not len(analyze_signal("eda", values, rate, "µS").event_times)

@@ -94,3 +94,12 @@ def test_speech_functionals_lead_to_a_result(tmp_path):
     (tmp_path / "voices.yaml").write_text("audio: {path: manifest.csv, features: functionals}")
     assert "24 segments" in run_cli("extract", "voices.yaml", "-o", "features", cwd=tmp_path).stdout
     assert run_experiment(tmp_path / "features/config.yaml", jobs=1)["accuracy"]["accuracy"].min() > 0.9
+
+
+def test_an_extraction_into_its_session_directory_can_be_repeated(tmp_path):
+    directory = tmp_path / "output"
+    directory.mkdir()
+    (directory / "EDA.csv").write_text("1700000000\n4\n" + "".join(f"{2 + n / 1000}\n" for n in range(80)))
+    events = [make_event("output", 0, 15)]
+    first, second = (extract_events(tmp_path, events, {"eda": "EDA"})["trials.csv"] for _ in range(2))
+    assert first["SCL"].item() == second["SCL"].item() == pytest.approx(2.0295)
