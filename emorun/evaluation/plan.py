@@ -134,9 +134,9 @@ def _limit_nodes(
     """Refuse more neighbours or bases than the smallest training set allows; trim the default range."""
     n_rows, fold_name = _find_smallest_training_set(config, dataset, model, schemes)
     nodes = config.get_model_spec(model).nodes
-    if nodes is None or nodes.spare_rows is None:
+    if nodes is None or nodes.extra_rows is None:
         return grid
-    max_nodes = n_rows - nodes.spare_rows
+    max_nodes = n_rows - nodes.extra_rows
     allowed = [params for params in grid if params["nodes"] <= max_nodes]
     if not allowed or (config.models[model].nodes and len(allowed) < len(grid)):
         has_criterion_folds = config.searches and config.get_criterion(model) == "inner-cv"

@@ -24,7 +24,7 @@ _SPECS = (
         "k-nearest neighbours (k = {})",
         trainer="emorun.models.knn:KnnTrainer",
         # A training row is not its own neighbour.
-        nodes=NodeGrid(range(3, 21), (3, 5, 9, 15), spare_rows=1),
+        nodes=NodeGrid(range(3, 21), (3, 5, 9, 15), extra_rows=1),
         estimate_cost=lambda n, d, _: n * (100 + min(n, 200 * 2 ** min(d, 20)) * (0.5 + d / 20)),
         shares_grid_work=True,
         memorizes="clusters",
@@ -42,7 +42,7 @@ _SPECS = (
         "rbfn",
         "a radial basis function network ({} basis functions; Nabney, 2004)",
         trainer="emorun.models.rbfn:RbfnTrainer",
-        nodes=NodeGrid(range(3, 21), (5, 10, 20), minimum=2, spare_rows=0),
+        nodes=NodeGrid(range(3, 21), (5, 10, 20), minimum=2, extra_rows=0),
         estimate_cost=lambda n, d, nodes: n * nodes * (18 + 1.5 * d + nodes / 4),
         memorizes="clusters",
     ),

@@ -19,7 +19,7 @@ class NodeGrid:
     default: range
     proposed: tuple[int, ...]  # the shorter list that `init` writes
     minimum: int = 1
-    spare_rows: int | None = None  # training rows needed beyond one for each node; None if nodes need no rows
+    extra_rows: int | None = None  # training rows needed beyond one for each node; None if nodes need no rows
 
 
 def _estimate_estimator_cost(n_rows: int, n_features: float, nodes: int) -> float:

@@ -8,6 +8,7 @@ import skops.io
 from emorun.core.errors import InputError
 from emorun.models.arrays import check_layout, check_range
 from emorun.models.external import FittedExternal
+from emorun.storage.tree_migration import migrate_trees
 
 # The parts of scikit-learn's classifiers that skops does not trust by itself.
 ALLOWED_TYPES = frozenset(
@@ -54,7 +55,9 @@ def restore_estimator(
             "the model holds types from outside scikit-learn, and loading them runs their code. If you trust "
             f"this file and these types, pass {format_trust_options(untrusted)} (in Python, `trusted=[...]`)."
         )
-    estimator = skops.io.loads(arrays["estimator"].tobytes(), trusted=[*ALLOWED_TYPES, *trusted])
+    estimator = skops.io.loads(
+        migrate_trees(arrays["estimator"].tobytes()), trusted=[*ALLOWED_TYPES, *trusted]
+    )
     check_range("classes_", np.asarray(estimator.classes_, np.int64), 0, n_classes - 1)
     if n_features and getattr(estimator, "n_features_in_", n_features) != n_features:
         raise ValueError(f"the estimator has {estimator.n_features_in_} features, not {n_features}")
