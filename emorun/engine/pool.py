@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from joblib.externals import loky
+from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from emorun.core.files import TEMPORARY_SUFFIX, attribute_errors
@@ -85,7 +86,8 @@ def _block_interrupts() -> Iterator[None]:
         return
     previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
     try:
-        resource_tracker.ensure_running()  # its start unblocks SIGINT
+        for tracker in (resource_tracker, loky_resource_tracker):
+            tracker.ensure_running()  # its start unblocks SIGINT
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         yield
     finally:

@@ -5,6 +5,8 @@ import re
 import resource
 import shutil
 import signal
+import subprocess
+import sys
 from functools import partial
 
 import psutil
@@ -114,3 +116,13 @@ except Interrupt as interrupt:
 """
     with start_python("-c", script) as process:
         assert finish_process(process) == ("SIGTERM\n", "")
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="signal masks need POSIX")
+def test_the_first_workers_of_a_process_start_with_interrupts_blocked():
+    script = (
+        "import signal; from emorun.engine.pool import ProcessPool; pool = ProcessPool(1)\n"
+        "with pool.open_dispatch(1, ()) as call: mask = call(signal.pthread_sigmask, signal.SIG_BLOCK, [])\n"
+        "pool.close(); print(signal.SIGINT in mask)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
